@@ -1,0 +1,97 @@
+// One session's side of the scripted model. Its every request is held until the test answers it.
+
+const PATIENCE_SECONDS = 180;
+
+export class Actor {
+  /**
+   * Every model request so far: `{ receivedAt, answeredAt, bytes, tools, messages }`. Times are
+   * those of `now()`, and `answeredAt` is when the reply's last byte was sent.
+   */
+  requests = [];
+  #standingReply;
+  #listeners = new Set();
+
+  constructor(model, task = "Do the job.") {
+    /** The task or first message that ties a session to this actor. */
+    this.prompt = `${model.enrol(this)} ${task}`;
+  }
+
+  /** Gives the request that the session is now waiting on, and leaves it unanswered. */
+  asked({ seconds = PATIENCE_SECONDS } = {}) {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(() => {
+        this.#listeners.delete(look);
+        reject(new Error(`No model request came within ${seconds} s for "${this.prompt}"`));
+      }, seconds * 1000).unref();
+      const look = () => {
+        const request = this.requests.find((each) => each.open);
+        if (!request) return;
+        clearTimeout(timer);
+        this.#listeners.delete(look);
+        resolve(request);
+      };
+      this.#listeners.add(look);
+      look();
+    });
+  }
+
+  /** Answers the next request with `{ text, call: { name, args } }` or `{ status, error }`, and gives it. */
+  async reply(step) {
+    const request = await this.asked();
+    await request.answer(step);
+    return request;
+  }
+
+  /** Ends the turn with `text`. */
+  say(text) {
+    return this.reply({ text });
+  }
+
+  /** Fails the next request as a provider would. */
+  fail(status, error) {
+    return this.reply({ status, error });
+  }
+
+  /** Calls a tool without waiting for its result. `text` is narration that goes before the call. */
+  async begin(name, args = {}, { text } = {}) {
+    const { tools } = await this.asked();
+    // Tool Search, the default from 2026.9, keeps most built-in tools behind `tool_call`.
+    const deferred = !tools.includes(name) && tools.includes("tool_call");
+    const call = deferred ? { name: "tool_call", args: { id: name, args } } : { name, args };
+    return this.reply({ text, call });
+  }
+
+  /** The text that the model is shown for the call that `begin` made. */
+  async result(patience) {
+    const { messages } = await this.asked(patience);
+    return messages.findLast((message) => message.role === "tool")?.text;
+  }
+
+  /** Calls a tool and gives its result: parsed if it is JSON, and otherwise the text. */
+  async call(name, args, { text, seconds } = {}) {
+    await this.begin(name, args, { text });
+    return parseResult(await this.result({ seconds }));
+  }
+
+  /** Gives `step` to every request from now on, as for the turns that the host starts by itself. */
+  always(step) {
+    this.#standingReply = step;
+    for (const request of this.requests) if (request.open) request.answer(step);
+  }
+
+  /** Called by the model server. */
+  receive(request) {
+    this.requests.push(request);
+    if (this.#standingReply) request.answer(this.#standingReply);
+    for (const look of this.#listeners) look();
+  }
+}
+
+function parseResult(text) {
+  try {
+    const value = JSON.parse(text);
+    return value.tool && value.result ? value.result.details : value;
+  } catch {
+    return text;
+  }
+}

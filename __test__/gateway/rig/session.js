@@ -1,0 +1,42 @@
+// A session in a gateway: an actor that knows its key, and can spawn and steer children.
+import { Actor } from "./actor.js";
+
+export class Session extends Actor {
+  #gateway;
+
+  constructor(gateway, { key, task } = {}) {
+    super(gateway.model, task);
+    this.#gateway = gateway;
+    this.key = key;
+  }
+
+  /** Begins a turn with a user's message. `this.turn` settles when that turn ends. */
+  tell(message) {
+    this.turn = this.#gateway.turn(this.key, message);
+    // Most turns are still open when their gateway is killed, and nobody asks how they went.
+    this.turn.catch(() => {});
+  }
+
+  /** Spawns a quiet child with `sessions_spawn`, and gives it with its `key` and `runId`. */
+  async spawn({ task, ...args } = {}) {
+    const child = new Session(this.#gateway, { task });
+    const receipt = await this.call("sessions_spawn", { task: child.prompt, expectsCompletionMessage: false, ...args });
+    if (receipt?.status !== "accepted") throw new Error(`sessions_spawn answered ${JSON.stringify(receipt)}`);
+    child.key = receipt.childSessionKey;
+    child.runId = receipt.runId;
+    return child;
+  }
+
+  spawnAcp(args) {
+    return this.spawn({ runtime: "acp", agentId: "codex", ...args });
+  }
+
+  /** Cancels this child's task, as `openclaw tasks cancel` does. */
+  async cancel() {
+    const { tasks } = await this.#gateway.rpc("tasks.list", { sessionKey: this.key });
+    const runtime = this.key.includes(":acp:") ? "acp" : "subagent";
+    const task = tasks.find((each) => each.childSessionKey === this.key && each.runtime === runtime);
+    const reply = await this.#gateway.rpc("tasks.cancel", { taskId: task.taskId });
+    if (!reply.cancelled) throw new Error(`tasks.cancel answered ${JSON.stringify(reply)}`);
+  }
+}
