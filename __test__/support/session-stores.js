@@ -1,0 +1,99 @@
+// Where one agent keeps its session entries and transcripts: files up to 2026.7, SQLite since.
+import { appendFileSync, mkdirSync, renameSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { zstdFrame } from "./zstd.js";
+
+const jsonLines = (events) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
+const archiveName = (id, at) => `${id}.jsonl.deleted.${new Date(at).toISOString().replaceAll(":", "-")}`;
+
+export class FileSessions {
+  constructor(store) {
+    this.store = store;
+    mkdirSync(dirname(store.path), { recursive: true });
+  }
+
+  transcriptPath(id) {
+    return join(dirname(this.store.path), `${id}.jsonl`);
+  }
+
+  save({ key, id, entry }) {
+    this.store.set(key, { ...entry, sessionFile: this.transcriptPath(id) });
+  }
+
+  append({ id }, event) {
+    appendFileSync(this.transcriptPath(id), jsonLines([event]));
+  }
+
+  archive({ key, id }, at) {
+    this.store.set(key, undefined);
+    renameSync(this.transcriptPath(id), join(dirname(this.store.path), archiveName(id, at)));
+  }
+}
+
+export class DatabaseSessions {
+  #compresses;
+
+  constructor(store, { compresses }) {
+    this.store = store;
+    this.#compresses = compresses;
+  }
+
+  save({ key, id, entry }) {
+    this.store.put([
+      "session_nodes",
+      {
+        session_key: key,
+        current_session_id: id,
+        entry_json: JSON.stringify(entry),
+        updated_at: entry.updatedAt,
+        status: entry.status,
+        created_at: entry.sessionStartedAt,
+        parent_session_key: entry.spawnedBy,
+        spawned_by: entry.spawnedBy,
+        label: entry.label,
+      },
+    ]);
+  }
+
+  /** `body` replaces the columns that hold the event, to store a damaged or cold one. */
+  append({ id, events }, event, body = this.#body(JSON.stringify(event))) {
+    const seq = events.length - 1;
+    const at = Date.parse(event.timestamp);
+    const row = { session_id: id };
+    const rows = [["transcript_events", { ...row, seq, created_at: at, ...body }]];
+    // Only the header, at 0, is no message and stays off the active branch.
+    if (seq > 0) {
+      const counts = { active_event_count: seq, active_message_count: seq };
+      rows.push(
+        ["session_transcript_active_events", { ...row, active_position: seq - 1, event_seq: seq, message_position: seq - 1 }],
+        ["session_transcript_index_state", { ...row, ...counts, indexed_seq: seq, needs_rebuild: 0, updated_at: at }],
+      );
+    }
+    this.store.put(...rows);
+  }
+
+  archive({ key, id, events }, at) {
+    this.store.put([
+      "session_transcript_archives",
+      {
+        session_id: id,
+        generation: "0",
+        session_key: key,
+        reason: "deleted",
+        encoding: "zstd",
+        archive_blob: zstdFrame(jsonLines(events)),
+        archive_name: `${archiveName(id, at)}.0.zst`,
+        created_at: at,
+      },
+    ]);
+    this.store.remove("session_nodes", "session_key", key);
+    for (const table of ["transcript_events", "session_transcript_active_events", "session_transcript_index_state"]) {
+      this.store.remove(table, "session_id", id);
+    }
+  }
+
+  #body(json) {
+    if (!this.#compresses || json.length < 1024) return { event_json: json };
+    return { event_zstd: zstdFrame(json), event_utf8_bytes: Buffer.byteLength(json) };
+  }
+}

@@ -1,0 +1,127 @@
+import { randomUUID } from "node:crypto";
+
+export const textBlock = (text) => ({ type: "text", text });
+
+/**
+ * An ordinary session: an entry and a transcript, with no registry record and no task.
+ * `write…` methods make one write each, for tests of the moments between two writes.
+ * The others make all the writes of one happening, in the host's order, and return the session.
+ */
+export class Session {
+  id = randomUUID();
+  events = [];
+
+  constructor(state, key, { cwd = state.workspace, runId = randomUUID(), ...fields } = {}) {
+    this.state = state;
+    this.key = key;
+    this.agent = key.split(":")[1];
+    this.cwd = cwd;
+    /** The run that is current. A follow-up or a resume changes it. */
+    this.currentRunId = runId;
+    this.sessions = state.sessionsOf(this.agent);
+    this.entry = { sessionId: this.id, sessionStartedAt: state.now(), ...fields };
+  }
+
+  writeEntry(fields = {}) {
+    Object.assign(this.entry, { updatedAt: this.state.now() }, fields);
+    this.sessions.save(this);
+  }
+
+  writeMessage(message, body) {
+    const at = this.state.now();
+    const timestamp = new Date(at).toISOString();
+    if (this.events.length === 0) this.#append({ type: "session", version: 3, id: this.id, timestamp, cwd: this.cwd });
+    const parentId = this.events.length > 1 ? this.events.at(-1).id : null;
+    this.#append({ type: "message", id: randomUUID(), parentId, timestamp, message: { timestamp: at, ...message } }, body);
+  }
+
+  writePrompt(text = "Do the job.", fields = {}) {
+    const content = this.state.since("2026.7") ? text : [textBlock(text)];
+    const idempotencyKey = this.state.since("2026.8") ? `${this.currentRunId}:user` : undefined;
+    this.writeMessage({ role: "user", content, idempotencyKey, ...fields });
+  }
+
+  /** `content` is a text or a list of blocks. */
+  writeReply(content, fields = {}, body = undefined) {
+    const blocks = typeof content === "string" ? [textBlock(content)] : content;
+    const usage = { input: 100, output: 10, totalTokens: 110 };
+    this.writeMessage({ role: "assistant", content: blocks, usage, stopReason: "stop", ...this.#runTag(), ...fields }, body);
+  }
+
+  writeSessionStart() {
+    const { state } = this;
+    this.writeEntry({
+      status: state.since("later") ? undefined : "running",
+      startedAt: state.now(),
+      endedAt: undefined,
+      abortedLastRun: false,
+      ...(state.since("2026.8") && { lifecycleRunId: this.currentRunId, lastRunId: undefined, lastRunError: undefined }),
+    });
+  }
+
+  writeSessionEnd(status = "done", { error, ...fields } = {}) {
+    const ids = { lastRunId: this.currentRunId, lifecycleRunId: undefined, lastRunError: error };
+    const usage = { inputTokens: 100, outputTokens: 10, totalTokens: 100 };
+    this.writeEntry({ status, endedAt: this.endTime(), ...usage, ...(this.state.since("2026.8") && ids), ...fields });
+  }
+
+  /** Every store records the same end, fixed by the first that writes it. */
+  endTime() {
+    return (this.endedAt ??= this.state.now());
+  }
+
+  newRun(runId = randomUUID()) {
+    this.currentRunId = runId;
+    this.endedAt = undefined;
+  }
+
+  start(prompt) {
+    if (this.endedAt) this.newRun();
+    this.writeSessionStart();
+    this.writePrompt(prompt);
+    return this;
+  }
+
+  /** Says `text`, calls a tool and gets its result. */
+  useTool(text = "Let me look first.", { name = "read", output = "tool output", details } = {}) {
+    const id = `call_${this.events.length}`;
+    const call = { type: "toolCall", id, name, arguments: {} };
+    this.writeReply(text ? [textBlock(text), call] : [call], { stopReason: "toolUse" });
+    const result = { toolCallId: id, toolName: name, content: [textBlock(output)], details, isError: false };
+    this.writeMessage({ role: "toolResult", ...result, ...this.#runTag() });
+    return this;
+  }
+
+  finish(answer = "Done.") {
+    if (answer !== null) this.writeReply(answer);
+    this.writeSessionEnd();
+    return this;
+  }
+
+  fail(error = "The provider refused.") {
+    this.writeReply([], { stopReason: "error", errorMessage: error });
+    this.writeSessionEnd("failed", { error });
+    return this;
+  }
+
+  timeOut() {
+    this.writeReply([], { stopReason: "aborted", errorMessage: "request timed out" });
+    this.writeSessionEnd("timeout");
+    return this;
+  }
+
+  cancel() {
+    this.writeReply([], { stopReason: "aborted", errorMessage: "Request was aborted." });
+    this.writeSessionEnd("killed", { abortedLastRun: true });
+    return this;
+  }
+
+  #runTag() {
+    return this.state.since("2026.8") ? { __openclaw: { runId: this.currentRunId } } : {};
+  }
+
+  #append(event, body) {
+    this.events.push(event);
+    this.sessions.append(this, event, body);
+  }
+}

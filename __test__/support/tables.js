@@ -1,0 +1,77 @@
+// The parts of OpenClaw's databases that a reader can depend on: names, keys and indexes.
+
+function table(name, columns, key, indexes = []) {
+  return [
+    `CREATE TABLE IF NOT EXISTS ${name} (${columns}, PRIMARY KEY (${key}))`,
+    ...indexes.map((index, n) => `CREATE INDEX IF NOT EXISTS ${name}_${n} ON ${name} (${index})`),
+  ].join(";");
+}
+
+export const TASKS = table(
+  "task_runs",
+  `task_id TEXT, runtime TEXT, source_id TEXT, requester_session_key TEXT, owner_key TEXT,
+   child_session_key TEXT, agent_id TEXT, run_id TEXT, label TEXT, task TEXT, status TEXT,
+   delivery_status TEXT, created_at INTEGER, started_at INTEGER, ended_at INTEGER,
+   last_event_at INTEGER, error TEXT, progress_summary TEXT, terminal_summary TEXT,
+   terminal_outcome TEXT`,
+  "task_id",
+  ["run_id", "child_session_key", "owner_key", "status", "last_event_at"],
+);
+
+export const REGISTRY = table(
+  "subagent_runs",
+  `run_id TEXT, child_session_key TEXT, controller_session_key TEXT, requester_session_key TEXT,
+   created_at INTEGER, payload_json TEXT`,
+  "run_id",
+  ["child", "requester", "controller"].map((who) => `${who}_session_key, created_at, run_id`),
+);
+
+export const LEASES = table(
+  "state_leases",
+  `scope TEXT, lease_key TEXT, owner TEXT, expires_at INTEGER, heartbeat_at INTEGER,
+   payload_json TEXT, created_at INTEGER, updated_at INTEGER`,
+  "scope, lease_key",
+);
+
+/** 2026.9 added compressed events and the index on labels. */
+export const agentTables = ({ since9 }) =>
+  [
+    table(
+      "session_nodes",
+      `session_key TEXT, current_session_id TEXT, entry_json TEXT, updated_at INTEGER, status TEXT,
+       created_at INTEGER, parent_session_key TEXT, spawned_by TEXT, label TEXT`,
+      "session_key",
+      ["updated_at, session_key", "spawned_by, session_key", "parent_session_key, session_key"].concat(
+        since9 ? ["label, session_key"] : [],
+      ),
+    ),
+    table(
+      "transcript_events",
+      `session_id TEXT, seq INTEGER, event_json TEXT, created_at INTEGER
+       ${since9 ? ", event_zstd BLOB, event_utf8_bytes INTEGER" : ""}`,
+      "session_id, seq",
+    ),
+    table(
+      "session_transcript_active_events",
+      "session_id TEXT, active_position INTEGER, event_seq INTEGER, message_position INTEGER",
+      "session_id, active_position",
+      ["session_id, event_seq", "session_id, message_position"],
+    ),
+    table(
+      "session_transcript_index_state",
+      `session_id TEXT, indexed_seq INTEGER, needs_rebuild INTEGER, active_event_count INTEGER,
+       active_message_count INTEGER, updated_at INTEGER`,
+      "session_id",
+    ),
+    table(
+      "session_transcript_archives",
+      `session_id TEXT, generation TEXT, session_key TEXT, reason TEXT, encoding TEXT,
+       archive_blob BLOB, archive_name TEXT, created_at INTEGER`,
+      "session_id, generation",
+      ["created_at, session_id, generation"],
+    ),
+  ].join(";");
+
+/** All that is left at the usual path when a store lives in PostgreSQL. */
+export const POSTGRES_STUB = `${table("openclaw_engine_anchor", "store_id TEXT, engine TEXT", "store_id")};
+  INSERT INTO openclaw_engine_anchor VALUES ('one', 'postgres')`;
