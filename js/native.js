@@ -1,0 +1,67 @@
+// Finds and loads the addon: the one built into this package, else the platform package's.
+import { existsSync, readFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+/**
+ * @typedef {object} Channel
+ * @property {(id: number, request: string, environment: object) => void} start
+ * @property {(id: number) => void} cancel
+ * @property {(ticket: number, json: string) => void} answer
+ *
+ * @typedef {(id: number, kind: string, json: string, ticket: number) => void} Listener
+ *
+ * @typedef {object} Addon
+ * @property {new (executable: string, listener: Listener) => Channel} Channel
+ * @property {(json: string) => string} tidyArguments
+ * @property {(executable: string, args: string[], inPlace: boolean) => number} launch
+ *
+ * @typedef {{ addon: Addon, executable: string }} Native
+ */
+
+const ADDON = "sessions-wait.node";
+const EXECUTABLE = process.platform === "win32" ? "sessions-wait.exe" : "sessions-wait";
+
+/** @type {Native | undefined} */
+let loaded;
+
+/** @returns {Native} */
+export function native() {
+  if (loaded) return loaded;
+  const require = createRequire(import.meta.url);
+  const folders = [
+    () => fileURLToPath(new URL("../native", import.meta.url)),
+    () => dirname(require.resolve(`openclaw-sessions-wait-${platform()}/package.json`)),
+  ];
+  let reason = "it is missing";
+  for (const locate of folders) {
+    try {
+      const folder = locate();
+      if (!existsSync(join(folder, ADDON))) continue;
+      loaded = { addon: require(join(folder, ADDON)), executable: join(folder, EXECUTABLE) };
+      return loaded;
+    } catch (error) {
+      const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+      if (code !== "MODULE_NOT_FOUND") reason = message;
+    }
+  }
+  const fix = "In a clone of openclaw-sessions-wait on this machine, run: npm run plugin:install";
+  throw failure("BINARY_MISSING", `Sessions Wait has no working binary for ${platform()} (${reason}). ${fix}`);
+}
+
+/** The suffix of this machine's platform package. */
+export function platform() {
+  const base = `${process.platform}-${process.arch}`;
+  if (process.platform === "win32") return `${base}-msvc`;
+  if (process.platform !== "linux") return base;
+  return `${base}-${readFileSync("/proc/self/maps", "latin1").includes("ld-musl") ? "musl" : "gnu"}`;
+}
+
+/**
+ * @param {string} code
+ * @param {string} message
+ */
+export function failure(code, message) {
+  return Object.assign(new Error(message), { code });
+}

@@ -1,0 +1,46 @@
+// Writes the manifest, the tool list and the TypeScript types from the schemas in the Rust source.
+// With --check it writes nothing, and fails if a file is out of date.
+import { execFileSync } from "node:child_process";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { native } from "../js/native.js";
+import { declarations } from "./typescript.mjs";
+
+const NOTICE = "// Written by `npm run generate` from the Rust source. Do not edit.\n";
+const inRoot = (/** @type {string} */ name) => new URL(`../${name}`, import.meta.url);
+const pretty = (/** @type {unknown} */ value) => JSON.stringify(value, null, 2);
+
+const schemas = JSON.parse(execFileSync(native().executable, ["schemas"], { encoding: "utf8" }));
+const { description, version } = JSON.parse(readFileSync(inRoot("package.json"), "utf8"));
+const identity = { id: "sessions-wait", name: "Sessions Wait", description };
+/** @type {string[]} */
+const names = schemas.tools.map((/** @type {{ name: string }} */ tool) => tool.name);
+
+const manifest = {
+  ...identity,
+  version,
+  configSchema: schemas.config,
+  activation: { onStartup: true, onCommands: [identity.id] },
+  contracts: { tools: names },
+  // Without profiles, `coding` and `messaging` hide a plugin's tools.
+  toolMetadata: Object.fromEntries(names.map((name) => [name, { profiles: ["coding", "messaging"], replaySafe: true }])),
+  skills: ["./skills"],
+  cliCommands: [{ name: identity.id, description, hasSubcommands: true }],
+};
+
+const constants = { identity, activation: manifest.activation, configSchema: schemas.config, tools: schemas.tools };
+const exported = Object.entries(constants).map(([name, value]) => `export const ${name} = ${pretty(value)};\n`);
+const files = {
+  "openclaw.plugin.json": `${pretty(manifest)}\n`,
+  "js/generated.js": [NOTICE, ...exported].join("\n"),
+  "index.d.ts": `${NOTICE}\n${declarations(schemas)}`,
+};
+
+for (const [name, text] of Object.entries(files)) {
+  if (existsSync(inRoot(name)) && readFileSync(inRoot(name), "utf8") === text) continue;
+  if (process.argv.includes("--check")) {
+    console.error(`${name} is out of date: run npm run generate`);
+    process.exitCode = 1;
+  } else {
+    writeFileSync(inRoot(name), text);
+  }
+}

@@ -1,0 +1,132 @@
+//! Turns what JavaScript asked for into work for the core.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use sessions_wait_core::disk::json;
+use sessions_wait_core::engine::Engine;
+use sessions_wait_core::home::{Choice, Home};
+use sessions_wait_core::key::SessionKey;
+use sessions_wait_core::tools::patience::Gateway;
+use sessions_wait_core::wait::options::{Mode, Options, parse};
+use sessions_wait_core::wait::{self, Access, Caller, Progress, Targets};
+use sessions_wait_core::{Error, Result, tools};
+
+use crate::link::Line;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    operation: Operation,
+    #[serde(default)]
+    target: Value,
+    /// A library call's options, or a tool's arguments.
+    #[serde(default)]
+    options: Value,
+    wants_progress: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+enum Operation {
+    One(Mode),
+    Several,
+    List,
+    Tool(Box<Tool>),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Tool {
+    name: String,
+    caller: Option<SessionKey>,
+    state_dir: Option<String>,
+    config: Option<Value>,
+    gateway: Gateway,
+}
+
+type Work = BoxFuture<'static, Result<String>>;
+
+pub fn from_js<T: DeserializeOwned>(text: &str) -> Result<T> {
+    serde_json::from_str(&json::text(text.as_bytes()))
+        .map_err(|error| Error::InvalidArgument(format!("Bad arguments: {error}.")))
+}
+
+pub fn to_js(value: &impl Serialize) -> Result<String> {
+    serde_json::to_string(value).map_err(|error| Error::Internal(error.to_string()))
+}
+
+/// Runs on the JavaScript thread, so that `now` and the environment are those of the moment of the call.
+pub fn prepare(
+    request: &str,
+    variable: impl Fn(&str) -> Option<String>,
+    engine: Engine,
+    line: &Arc<Line>,
+) -> Result<Work> {
+    let Request { operation, target, options, wants_progress } = from_js(request)?;
+    let locate = |state_dir: Option<&str>| Home::locate(state_dir.map_or(Choice::Default, Choice::StateDir), &variable);
+    let progress = wants_progress.then(|| progress(line.clone()));
+    let mode = match operation {
+        Operation::Tool(tool) => {
+            return call_tool(locate(tool.state_dir.as_deref())?, *tool, options, engine, line, progress);
+        }
+        Operation::One(mode) => mode,
+        Operation::Several => Mode::Wait,
+        Operation::List => Mode::Check,
+    };
+    let options = parse::<Option<Options>>(options)?.unwrap_or_default();
+    let mut call = options.call(engine, locate(options.state_dir.as_deref())?, mode)?;
+    call.progress = progress;
+    let invalid = |message: &str| Error::InvalidArgument(message.into());
+    let targets = match operation {
+        Operation::List => {
+            let parent = options.parent.as_deref().map(|parent| options.target(parent, "parent")).transpose()?;
+            return Ok(Box::pin(async move { to_js(&wait::list(&call, parent, options.active == Some(true)).await?) }));
+        }
+        Operation::Several => {
+            let typed: Vec<String> =
+                serde_json::from_value(target).map_err(|_| invalid("targets must be an array of strings."))?;
+            options.targets(&typed, "targets")?
+        }
+        _ => {
+            let typed = target
+                .as_str()
+                .ok_or_else(|| invalid("target must be a string: a session key, a run id or a label."))?;
+            Targets::One(options.target(typed, "target")?)
+        }
+    };
+    Ok(Box::pin(async move {
+        let mut reply = call.run(targets).await?;
+        options.page(&mut reply)?;
+        to_js(&reply)
+    }))
+}
+
+fn call_tool(
+    home: Home,
+    tool: Tool,
+    arguments: Value,
+    engine: Engine,
+    line: &Arc<Line>,
+    progress: Option<Progress>,
+) -> Result<Work> {
+    let key = tool
+        .caller
+        .ok_or_else(|| Error::Refused("The host did not say which session is calling, so none can be shown.".into()))?;
+    let setting = tools::Setting {
+        engine,
+        home,
+        access: Access::Caller(Caller { key, host: line.clone() }),
+        config: tool.config.map(parse).transpose()?.unwrap_or_default(),
+        patience: tool.gateway.patience(),
+        progress,
+    };
+    Ok(Box::pin(tools::call(tools::mode_of(&tool.name)?, arguments, setting)))
+}
+
+fn progress(line: Arc<Line>) -> Progress {
+    Box::new(move |_, report| to_js(&report).into_iter().for_each(|json| line.send("progress", json, 0)))
+}

@@ -1,0 +1,159 @@
+//! The command line.
+
+use clap::{Args, Parser, Subcommand};
+use sessions_wait_core::Result;
+use sessions_wait_core::home::{Choice, Home};
+use sessions_wait_core::time::Seconds;
+use sessions_wait_core::wait::options::Options;
+
+const EXIT_CODES: &str = "Exit codes:
+    0  closed, and ok
+    1  closed, and failed, timed out, cancelled or lost
+    2  bad usage
+    3  not found, or ambiguous
+    4  closed, outcome unknown
+    5  the state cannot be read
+  124  still running";
+
+/// Wait for OpenClaw sessions, and print how they ended and what they answered.
+#[derive(Parser)]
+#[command(name = "sessions-wait", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// The state folder [default: the one that OpenClaw would use]
+    #[arg(long, global = true, value_name = "FOLDER", display_order = 100)]
+    state_dir: Option<String>,
+    /// Use the state folder of this OpenClaw profile
+    #[arg(long, global = true, value_name = "NAME", conflicts_with = "state_dir", display_order = 100)]
+    profile: Option<String>,
+    /// Print JSON
+    #[arg(long, global = true, display_order = 100)]
+    pub json: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Block until the sessions have finished, and print their results
+    #[command(after_help = EXIT_CODES)]
+    Wait(Wait),
+    /// Look at the sessions once
+    #[command(after_help = EXIT_CODES)]
+    Check(Look),
+    /// List sessions, newest first
+    List(List),
+    /// Show what is read, and find what keeps the plugin from working
+    Doctor,
+    /// Serve sessions_wait and sessions_check over MCP, on stdio
+    Mcp(Mcp),
+    /// Print the schemas from which the manifest and the TypeScript types are generated
+    #[command(hide = true)]
+    Schemas,
+    /// Read SQLite for the addon
+    #[command(hide = true)]
+    Reader { version: String },
+}
+
+#[derive(Args)]
+pub struct Look {
+    /// Session keys, run ids, labels, or fragments of keys
+    #[arg(value_name = "TARGET", required_unless_present = "children_of", conflicts_with = "children_of")]
+    pub targets: Vec<String>,
+    /// Take all the children of this session
+    #[arg(long, value_name = "KEY")]
+    pub children_of: Option<String>,
+    /// The agent that owns a key that does not start with "agent:"
+    #[arg(long, value_name = "ID")]
+    agent: Option<String>,
+    /// Count only a run that starts after this: "now", or an RFC 3339 time
+    #[arg(long, value_name = "TIME")]
+    after: Option<String>,
+    /// A file that the child was to write, relative to its cwd; may be repeated
+    #[arg(long = "artifact", value_name = "GLOB")]
+    artifacts: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Wait {
+    #[command(flatten)]
+    pub look: Look,
+    /// How long to wait, as in 90, 90s or 15m; 0 looks once [default: 10m]
+    #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
+    timeout: Option<Seconds>,
+    /// The time between safety re-reads [default: 5s]
+    #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
+    poll_interval: Option<Seconds>,
+    /// Return once this many are closed [default: all]
+    #[arg(long, value_name = "COUNT")]
+    min_finished: Option<std::num::NonZeroUsize>,
+    /// The same as --min-finished 1
+    #[arg(long, conflicts_with = "min_finished")]
+    any: bool,
+    /// Return as soon as one ends badly or cannot be found
+    #[arg(long)]
+    fail_fast: bool,
+}
+
+#[derive(Args)]
+pub struct List {
+    /// Only the children of this session
+    #[arg(long, visible_alias = "parent", value_name = "KEY")]
+    pub children_of: Option<String>,
+    /// Only unfinished sessions
+    #[arg(long)]
+    pub active: bool,
+}
+
+#[derive(Args)]
+pub struct Mcp {
+    /// Serve every session, and not only spawned children whose id the caller knows
+    #[arg(long)]
+    pub all_sessions: bool,
+    /// End each call by then; raise it together with the client's own limit, which is often 60s
+    #[arg(long, value_name = "DURATION", value_parser = duration, default_value = "50s")]
+    pub max_wait: Seconds,
+}
+
+impl Cli {
+    pub fn home(&self) -> Result<Home> {
+        let choice = self.state_dir.as_deref().map(Choice::StateDir).or(self.profile.as_deref().map(Choice::Profile));
+        Home::locate(choice.unwrap_or(Choice::Default), |name| std::env::var(name).ok())
+    }
+}
+
+impl Look {
+    pub fn options(&self) -> Options {
+        Options {
+            agent_id: self.agent.clone(),
+            after: self.after.clone(),
+            artifacts: Some(self.artifacts.clone()),
+            ..Options::default()
+        }
+    }
+}
+
+impl Wait {
+    pub fn options(&self) -> Options {
+        Options {
+            timeout_seconds: self.timeout,
+            poll_interval: self.poll_interval,
+            min_finished: self.min_finished.map(Into::into).or(self.any.then_some(1)),
+            fail_fast: Some(self.fail_fast),
+            ..self.look.options()
+        }
+    }
+}
+
+fn duration(typed: &str) -> Result<Seconds, &'static str> {
+    let with_units = || {
+        let span: jiff::Span = typed.trim().to_lowercase().parse().ok()?;
+        Some(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.as_secs_f64())
+    };
+    typed
+        .trim()
+        .parse()
+        .ok()
+        .or_else(with_units)
+        .and_then(Seconds::new)
+        .ok_or("expected a duration of 0 or more, as in 90, 90s or 15m")
+}

@@ -1,0 +1,64 @@
+//! `wait`, `check` and `list`.
+
+use sessions_wait_core::Result;
+use sessions_wait_core::report::Report;
+use sessions_wait_core::time::Time;
+use sessions_wait_core::wait::options::{Mode, Options};
+use sessions_wait_core::wait::{self, Targets};
+
+use crate::arguments::{Cli, List, Look};
+use crate::exit::Exit;
+use crate::terminal::live::Live;
+use crate::{sqlite, terminal};
+
+pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode) -> Result<Exit> {
+    let began_at = Time::now();
+    let mut call = options.call(sqlite::engine(), cli.home()?, mode)?;
+    let targets = match (&look.children_of, &look.targets[..]) {
+        (Some(parent), _) => Targets::ChildrenOf(options.target(parent, "--children-of")?),
+        (None, [one]) if options.min_finished <= Some(1) => Targets::One(options.target(one, "TARGET")?),
+        (None, several) => options.targets(several, "TARGET")?,
+    };
+    let live = Live::start(&look.targets).filter(|_| mode == Mode::Wait);
+    call.progress = live.as_ref().map(Live::progress);
+    let reply = call.run(targets).await;
+    drop(live);
+    let reply = reply?;
+
+    if cli.json {
+        terminal::print_json(&reply);
+    } else {
+        terminal::results::print(&reply);
+    }
+    if mode == Mode::Wait && options.after.is_none() {
+        reply.reports().iter().for_each(|report| note_old_end(report, began_at));
+    }
+    Ok(Exit::of_reply(&reply))
+}
+
+/// A script that has just sent a message may have been answered with the turn before it.
+fn note_old_end(report: &Report, began_at: Time) {
+    if let Some(ended_at) = report.about().and_then(|about| about.ended_at).filter(|ended_at| *ended_at < began_at) {
+        let ago = terminal::short_duration(began_at.since(ended_at));
+        terminal::note(&format!(
+            "{} had already ended, {ago} ago. To wait for its next turn, pass --after now.",
+            report.key()
+        ));
+    }
+}
+
+pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
+    let options = Options::default();
+    let parent = list.children_of.as_deref().map(|parent| options.target(parent, "--children-of")).transpose()?;
+    let reports = wait::list(&options.call(sqlite::engine(), cli.home()?, Mode::Check)?, parent, list.active).await?;
+    if cli.json {
+        terminal::print_json(&reports);
+    } else {
+        terminal::table::print(&reports);
+    }
+    Ok(if reports.iter().any(|report| Exit::of_report(report) == Exit::Unreadable) {
+        Exit::Unreadable
+    } else {
+        Exit::Ok
+    })
+}

@@ -1,0 +1,60 @@
+//! The `sessions-wait` executable: the CLI, the MCP server, the doctor, and the addon's SQLite reader.
+
+mod arguments;
+mod commands;
+mod doctor;
+mod exit;
+mod mcp;
+mod schemas;
+mod sqlite;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use sessions_wait_core::wait::options::Mode;
+use sessions_wait_core::{Error, Result};
+
+use self::arguments::{Cli, Command};
+use self::exit::Exit;
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let exit = run(&cli).unwrap_or_else(|error| {
+        terminal::note(&error.to_string());
+        if cli.json {
+            terminal::print_json(&serde_json::json!({ "code": error.code(), "error": error.to_string() }));
+        }
+        Exit::of_error(&error)
+    });
+    ExitCode::from(exit.code())
+}
+
+fn run(cli: &Cli) -> Result<Exit> {
+    match &cli.command {
+        Command::Wait(wait) => block_on(commands::wait_or_check(cli, &wait.look, wait.options(), Mode::Wait)),
+        Command::Check(look) => block_on(commands::wait_or_check(cli, look, look.options(), Mode::Check)),
+        Command::List(list) => block_on(commands::list(cli, list)),
+        Command::Doctor => Ok(doctor::run(&cli.home()?, cli.json)),
+        Command::Mcp(server) => block_on(mcp::serve(cli.home()?, server)),
+        Command::Schemas => {
+            terminal::print_json(&schemas::all());
+            Ok(Exit::Ok)
+        }
+        Command::Reader { version } if version != env!("CARGO_PKG_VERSION") => {
+            Err(Error::InvalidArgument(format!("This reader does not belong to version {version} of the addon.")))
+        }
+        Command::Reader { .. } => {
+            sqlite::serve().map(|()| Exit::Ok).map_err(|error| Error::Internal(error.to_string()))
+        }
+    }
+}
+
+fn block_on(work: impl Future<Output = Result<Exit>>) -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Error::Internal(error.to_string()))?;
+    let exit = runtime.block_on(work);
+    // A blocked read of stdin must not hold up the exit.
+    runtime.shutdown_background();
+    exit
+}

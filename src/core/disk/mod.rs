@@ -1,0 +1,179 @@
+//! All reading goes through here. It caches what has not changed, and notes what each read depended on,
+//! so that the engine can tell when to read again without knowing any store.
+
+pub mod file;
+mod folder;
+pub mod json;
+mod process;
+pub mod sqlite;
+mod trail;
+
+use std::any::Any;
+use std::fs::File;
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use self::file::Stamp;
+use self::folder::Folder;
+pub use self::process::Process;
+use self::sqlite::{Cell, Database, Databases, Rows, Sqlite};
+pub use self::trail::{Kind, Seen, Source, Trail};
+use crate::Result;
+
+pub struct Disk {
+    databases: Databases,
+    files: HashMap<Arc<Path>, Cached>,
+    folders: HashMap<Arc<Path>, Folder>,
+    /// Good for one pass.
+    processes: HashMap<u32, Process>,
+    trail: Trail,
+    wants_events: bool,
+    trusts_events: bool,
+}
+
+struct Cached {
+    stamp: Stamp,
+    value: Result<Rc<dyn Any>>,
+    was_used: bool,
+}
+
+impl Disk {
+    pub fn new(sqlite: Box<dyn Sqlite>) -> Self {
+        Self {
+            databases: Databases::new(sqlite),
+            files: HashMap::default(),
+            folders: HashMap::default(),
+            processes: HashMap::default(),
+            trail: Trail::default(),
+            wants_events: true,
+            trusts_events: false,
+        }
+    }
+
+    /// Everything read from now on is at least as new as this moment.
+    pub fn begin_pass(&mut self) {
+        self.databases.begin_pass();
+        self.processes.clear();
+    }
+
+    /// Whether a folder's listing may be kept up by file events, rather than by listing it again.
+    pub fn trust_events(&mut self, trusts: bool) {
+        self.trusts_events = trusts;
+    }
+
+    pub fn traced<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (T, Trail) {
+        self.wants_events = true;
+        self.trail = Trail::default();
+        let value = read(self);
+        (value, std::mem::take(&mut self.trail))
+    }
+
+    /// What `read` touches is looked at on a slow timer instead of being watched.
+    pub fn unwatched<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.wants_events, false);
+        let value = read(self);
+        self.wants_events = before;
+        value
+    }
+
+    fn saw(&mut self, kind: Kind, path: Arc<Path>, seen: Seen) {
+        self.trail.0.push((Source { kind, path, wants_events: self.wants_events }, seen));
+    }
+
+    pub fn stat(&mut self, path: &Path) -> Result<Option<Stamp>> {
+        let stamp = Stamp::of(path)?;
+        self.saw(Kind::File, path.into(), Seen::File(stamp));
+        Ok(stamp)
+    }
+
+    /// What `derive` makes of a file, kept until the file changes. It is given its own last result.
+    pub fn derived<T: 'static>(
+        &mut self,
+        path: &Path,
+        derive: impl FnOnce(File, Option<&T>) -> Result<T>,
+    ) -> Result<Option<Rc<T>>> {
+        let Some(stamp) = self.stat(path)? else { return Ok(None) };
+        let mut previous = None;
+        if let Some(cached) = self.files.get_mut(path) {
+            cached.was_used = true;
+            let is_current = cached.stamp.still_holds(&stamp);
+            match cached.value.clone().map(Rc::downcast::<T>) {
+                Ok(Ok(value)) if is_current => return Ok(Some(value)),
+                Err(error) if is_current => return Err(error),
+                Ok(Ok(value)) => previous = Some(value),
+                _ => {}
+            }
+        }
+        let Some(file) = file::open(path)? else { return Ok(None) };
+        let value = derive(file, previous.as_deref()).map(Rc::new);
+        let erased = value.clone().map(|value| value as Rc<dyn Any>);
+        self.files.insert(path.into(), Cached { stamp, value: erased, was_used: true });
+        value.map(Some)
+    }
+
+    pub fn parsed<T: 'static>(
+        &mut self,
+        path: &Path,
+        parse: impl FnOnce(Vec<u8>) -> Result<T>,
+    ) -> Result<Option<Rc<T>>> {
+        self.derived(path, |file, _| parse(file::read_whole(file, path)?))
+    }
+
+    /// The entries of a folder whose names, URL-decoded and in lower case, start with `prefix`.
+    pub fn names(&mut self, folder: &Path, prefix: &str) -> Result<Vec<Arc<str>>> {
+        let listing = self.folder(folder)?;
+        let (names, digest) = (listing.starting_with(prefix).cloned().collect(), listing.digest(prefix));
+        self.saw(Kind::Folder, folder.into(), Seen::Names { prefix: prefix.into(), digest });
+        Ok(names)
+    }
+
+    fn folder(&mut self, path: &Path) -> Result<&Folder> {
+        let folder = self.folders.entry(path.into()).or_default();
+        folder.refresh(path, self.trusts_events)?;
+        Ok(folder)
+    }
+
+    /// Takes in a file event.
+    pub fn note_event(&mut self, path: &Path) {
+        if let Some(folder) = path.parent().and_then(|parent| self.folders.get_mut(parent)) {
+            folder.note_event(path);
+        }
+    }
+
+    pub fn process(&mut self, pid: u32) -> Process {
+        let process = *self.processes.entry(pid).or_insert_with(|| Process::find(pid));
+        let source = Source { kind: Kind::Process(pid), path: Path::new("").into(), wants_events: false };
+        self.trail.0.push((source, Seen::Process(process)));
+        process
+    }
+
+    pub fn database(&mut self, path: &Path) -> Result<Option<Database>> {
+        let database = self.databases.open(path)?;
+        let path = database.as_ref().map_or_else(|| path.into(), |database| database.path.clone());
+        self.saw(Kind::Database, path, Seen::Schema(database.as_ref().map(Database::digest)));
+        Ok(database)
+    }
+
+    pub fn query(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
+        let (query, version, rows) = self.databases.query(&database.path, sql, params)?;
+        self.saw(Kind::Database, database.path.clone(), Seen::Rows { query, version, digest: rows.digest });
+        Ok(rows)
+    }
+
+    /// For bulky rows whose every change also shows in an earlier, cheaper query.
+    pub fn query_bulk(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
+        let (query, _, rows) = self.databases.query(&database.path, sql, params)?;
+        self.saw(Kind::Database, database.path.clone(), Seen::Bulk(query));
+        Ok(rows)
+    }
+
+    /// Lets go of whatever is neither `needed` nor was used since the last call.
+    pub fn tidy(&mut self, needed: impl Fn(Kind, &Arc<Path>) -> bool) {
+        self.files.retain(|path, cached| std::mem::take(&mut cached.was_used) || needed(Kind::File, path));
+        self.folders.retain(|path, folder| std::mem::take(&mut folder.was_used) || needed(Kind::Folder, path));
+        self.databases.tidy(|path| needed(Kind::Database, path));
+    }
+}

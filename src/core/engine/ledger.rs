@@ -1,0 +1,101 @@
+//! Who depends on which source, and when each source is next due for a look.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use foldhash::HashMap;
+
+use super::Recheck;
+use super::pace::Pace;
+use crate::disk::{Seen, Source, Trail};
+
+pub struct Follower {
+    pub trail: Arc<Trail>,
+    pub poll: Duration,
+    pub recheck: Recheck,
+}
+
+pub struct Entry {
+    pub sightings: HashMap<u64, Vec<Seen>>,
+    pub pace: Pace,
+    due: Option<Instant>,
+    /// Events may have been missed, so a folder has to be listed again.
+    pub is_in_doubt: bool,
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    pub followers: HashMap<u64, Follower>,
+    /// An entry outlives its last follower for a while, since most followers come straight back.
+    entries: HashMap<Source, Entry>,
+    /// The sources that have a `due`.
+    scheduled: Vec<Source>,
+}
+
+impl Ledger {
+    pub fn insert(&mut self, id: u64, follower: Follower, now: Instant) {
+        for (source, seen) in &follower.trail.0 {
+            let new =
+                || Entry { sightings: HashMap::default(), pace: Pace::new(source, now), due: None, is_in_doubt: false };
+            let entry = self.entries.entry(source.clone()).or_insert_with(new);
+            entry.sightings.entry(id).or_insert_with(|| Vec::with_capacity(1)).push(seen.clone());
+        }
+        self.followers.insert(id, follower);
+    }
+
+    pub fn remove(&mut self, id: u64) -> Option<Follower> {
+        let follower = self.followers.remove(&id)?;
+        for (source, _) in &follower.trail.0 {
+            if let Some(entry) = self.entries.get_mut(source) {
+                entry.sightings.remove(&id);
+            }
+        }
+        Some(follower)
+    }
+
+    pub fn entry(&mut self, source: &Source) -> Option<&mut Entry> {
+        self.entries.get_mut(source).filter(|entry| !entry.sightings.is_empty())
+    }
+
+    pub fn is_followed(&self, source: &Source) -> bool {
+        self.entries.get(source).is_some_and(|entry| !entry.sightings.is_empty())
+    }
+
+    pub fn sources(&self) -> impl Iterator<Item = &Source> {
+        self.entries.keys()
+    }
+
+    /// Asks for a look at the time that `when` gives, unless one is due sooner.
+    pub fn schedule(&mut self, source: &Source, when: impl FnOnce(&mut Entry) -> Option<Instant>) {
+        let Some(entry) = self.entry(source) else { return };
+        let Some(at) = when(entry) else { return };
+        let before = entry.due.replace(entry.due.map_or(at, |due| due.min(at)));
+        if before.is_none() {
+            self.scheduled.push(source.clone());
+        }
+    }
+
+    /// Books a look, and schedules the one that follows from it.
+    pub fn charge(&mut self, source: &Source, cost: Duration, changed_answers: usize) {
+        let Some(entry) = self.entries.get_mut(source) else { return };
+        let next = entry.pace.after_look(Instant::now(), cost, changed_answers);
+        self.schedule(source, |_| next);
+    }
+
+    pub fn next_due(&self) -> Option<Instant> {
+        self.scheduled.iter().filter_map(|source| self.entries.get(source)?.due).min()
+    }
+
+    pub fn take_due(&mut self, now: Instant) -> Vec<Source> {
+        let entries = &mut self.entries;
+        let is_due = |source: &mut Source| {
+            entries.get_mut(source).is_none_or(|entry| entry.due.take_if(|due| *due <= now).is_some())
+        };
+        self.scheduled.extract_if(.., is_due).collect()
+    }
+
+    pub fn tidy(&mut self) {
+        self.entries.retain(|_, entry| !entry.sightings.is_empty());
+        self.scheduled.retain(|source| self.entries.contains_key(source));
+    }
+}

@@ -1,0 +1,98 @@
+//! Finds the state folder as OpenClaw does.
+
+mod config;
+mod layout;
+
+use std::path::{Path, PathBuf};
+
+pub use config::load as load_config;
+pub use layout::{Layout, SessionStores};
+
+use crate::{Error, Result};
+
+/// Where one OpenClaw instance keeps its things.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Home {
+    pub state_dir: PathBuf,
+    pub config_file: PathBuf,
+    /// What `~` means in the config.
+    pub user_home: PathBuf,
+    /// The default workspace, where the environment moves it.
+    pub workspace: Option<PathBuf>,
+    pub temp_dir: PathBuf,
+}
+
+/// What the caller said about where to look. It outranks the environment.
+#[derive(Debug, Clone, Copy)]
+pub enum Choice<'a> {
+    Default,
+    StateDir(&'a str),
+    Profile(&'a str),
+}
+
+impl Home {
+    /// `variable` reads the environment: Bun and worker threads keep theirs where only JavaScript sees it.
+    pub fn locate(choice: Choice, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+        let variable = |name: &str| {
+            let value = variable(name)?.trim().to_owned();
+            (!matches!(&*value, "" | "undefined" | "null")).then_some(value)
+        };
+        let os_home = variable("HOME").or_else(|| variable("USERPROFILE")).map(PathBuf::from);
+        let os_home = os_home.or_else(std::env::home_dir).unwrap_or_default();
+        let moved_home = variable("OPENCLAW_HOME").map(|path| expand(&path, &os_home));
+        let user_home = moved_home.clone().unwrap_or(os_home);
+        let path_in = |name| variable(name).map(|path| expand(&path, &user_home));
+
+        let profile = match choice {
+            Choice::Profile(name) => Some(name.trim().to_owned()),
+            _ => variable("OPENCLAW_PROFILE"),
+        };
+        let profile = profile.filter(|name| !name.eq_ignore_ascii_case("default"));
+        let of_environment = || match (path_in("OPENCLAW_STATE_DIR"), &moved_home) {
+            (Some(folder), _) => Ok(folder),
+            (None, Some(home)) if profile.is_none() && is_state_dir(home) => Ok(home.clone()),
+            (None, _) => profile_dir(&user_home, profile.as_deref()),
+        };
+        let state_dir = match choice {
+            Choice::StateDir(path) if path.trim().is_empty() || path.contains('\0') => {
+                return Err(Error::InvalidArgument("stateDir must be a folder's path, such as ~/.openclaw.".into()));
+            }
+            Choice::StateDir(path) => expand(path, &user_home),
+            Choice::Profile(_) => profile_dir(&user_home, profile.as_deref())?,
+            Choice::Default => of_environment()?,
+        };
+
+        // The other variables describe the environment's own instance, and no other.
+        let is_own = of_environment().is_ok_and(|own| own == state_dir);
+        let own_path_in = |name| path_in(name).filter(|_| is_own);
+        let profile_workspace = profile.as_ref().filter(|_| is_own || matches!(choice, Choice::Profile(_)));
+        let profile_workspace = profile_workspace.map(|name| user_home.join(format!(".openclaw/workspace-{name}")));
+        let temp_dir = ["TMPDIR", "TMP", "TEMP"].into_iter().find_map(&variable);
+        Ok(Self {
+            config_file: own_path_in("OPENCLAW_CONFIG_PATH").unwrap_or_else(|| state_dir.join("openclaw.json")),
+            workspace: own_path_in("OPENCLAW_WORKSPACE_DIR").or(profile_workspace),
+            temp_dir: temp_dir.map_or_else(|| "/tmp".into(), PathBuf::from),
+            state_dir,
+            user_home,
+        })
+    }
+}
+
+fn is_state_dir(folder: &Path) -> bool {
+    !folder.join(".openclaw").exists() && ["workspace", "agents"].iter().any(|name| folder.join(name).is_dir())
+}
+
+fn profile_dir(user_home: &Path, profile: Option<&str>) -> Result<PathBuf> {
+    let Some(name) = profile else { return Ok(user_home.join(".openclaw")) };
+    if name.is_empty() || !name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter)) {
+        return Err(Error::InvalidArgument(format!("The profile {name:?} may hold only letters, digits, - and _.")));
+    }
+    Ok(user_home.join(format!(".openclaw-{name}")))
+}
+
+/// Expands a leading `~`, and makes the path absolute.
+fn expand(path: &str, home: &Path) -> PathBuf {
+    let path = Path::new(path.trim());
+    let path = path.strip_prefix("~").map_or_else(|_| path.into(), |rest| home.join(rest));
+    std::path::absolute(&path).unwrap_or(path).components().collect()
+}

@@ -1,0 +1,250 @@
+//! What callers get back, in the same shape through every interface.
+
+pub mod artifacts;
+mod build;
+pub mod page;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use self::artifacts::Artifacts;
+use self::page::Page;
+use crate::Error;
+use crate::facts::{Outcome, Usage};
+use crate::key::{RunId, SessionKey};
+use crate::time::{Seconds, Time};
+use crate::verdict::Phase;
+
+const LAST_MESSAGE_CHARS: usize = 300;
+const ERROR_CHARS: usize = 2000;
+
+/// The state of one session. `timeout` comes from a wait and `running` from a check: both mean "still at work".
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[serde(tag = "status", rename_all = "snake_case")]
+pub enum Report {
+    Closed(Box<Closed>),
+    Timeout {
+        #[serde(flatten)]
+        unfinished: Box<Unfinished>,
+        /// What was asked for. `waited_seconds` is what was spent.
+        timeout_seconds: Seconds,
+        last_closed: bool,
+    },
+    Running(Box<Unfinished>),
+    NotFound {
+        session_key: String,
+        files_found: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hint: Option<String>,
+    },
+    Ambiguous {
+        session_key: String,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        candidates: Option<Vec<SessionKey>>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        hint: Option<String>,
+    },
+    /// Only in a group or a list, where one bad target must not spoil the others.
+    Error {
+        session_key: String,
+        code: &'static str,
+        error: String,
+    },
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Closed {
+    pub outcome: Outcome,
+    #[serde(flatten)]
+    pub about: About,
+    pub closed_at: Option<String>,
+    /// Why it failed, or the evidence for `lost`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
+    /// The child chose to say nothing.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub silent: bool,
+    /// Only a copy that its writer had cut could be found.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub result_partial: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Usage>,
+    #[serde(flatten)]
+    pub artifacts: Option<Artifacts>,
+    #[serde(flatten)]
+    pub page: Option<Page>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(inline)]
+pub struct Unfinished {
+    pub phase: Phase,
+    #[serde(flatten)]
+    pub about: About,
+}
+
+/// What is said of every session that was found.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct About {
+    pub session_key: SessionKey,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run_id: Option<RunId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    pub message_count: usize,
+    #[serde(flatten)]
+    pub place: Option<Place>,
+    /// The start of its latest text, while it is unfinished or after a bad end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_message: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_used_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub idle_seconds: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waited_seconds: Option<Seconds>,
+    /// What to do next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+    #[serde(skip)]
+    pub started_at: Option<Time>,
+    #[serde(skip)]
+    pub ended_at: Option<Time>,
+    /// The target that will go on meaning this run.
+    #[serde(skip)]
+    pub lasting_name: String,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Place {
+    /// The record or store that was read.
+    pub file: Option<String>,
+    pub cwd: Option<String>,
+    pub pid: Option<i64>,
+}
+
+/// Several sessions, in the order in which they were named.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Group {
+    pub status: GroupStatus,
+    pub sessions: Vec<Report>,
+    /// The keys of those still at work.
+    pub pending: Vec<SessionKey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hint: Option<String>,
+}
+
+/// `closed`: all have settled, enough have finished, or one has failed fast.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum GroupStatus {
+    Closed,
+    Timeout,
+    Running,
+}
+
+/// One report for one target, and a group for any other number.
+#[derive(Debug, Clone, Serialize)]
+#[serde(untagged)]
+pub enum Reply {
+    One(Report),
+    Group(Group),
+}
+
+impl Reply {
+    pub fn reports(&self) -> &[Report] {
+        match self {
+            Self::One(report) => std::slice::from_ref(report),
+            Self::Group(group) => &group.sessions,
+        }
+    }
+
+    pub fn reports_mut(&mut self) -> &mut [Report] {
+        match self {
+            Self::One(report) => std::slice::from_mut(report),
+            Self::Group(group) => &mut group.sessions,
+        }
+    }
+}
+
+impl Report {
+    pub fn of_error(target: &str, error: &Error) -> Self {
+        Self::Error { session_key: target.into(), code: error.code(), error: error.to_string() }
+    }
+
+    pub fn key(&self) -> &str {
+        match self {
+            Self::Closed(closed) => &closed.about.session_key,
+            Self::Timeout { unfinished, .. } | Self::Running(unfinished) => &unfinished.about.session_key,
+            Self::NotFound { session_key, .. }
+            | Self::Ambiguous { session_key, .. }
+            | Self::Error { session_key, .. } => session_key,
+        }
+    }
+
+    pub fn unfinished(&self) -> Option<&Unfinished> {
+        if let Self::Timeout { unfinished, .. } | Self::Running(unfinished) = self { Some(unfinished) } else { None }
+    }
+
+    pub fn about(&self) -> Option<&About> {
+        if let Self::Closed(closed) = self { Some(&closed.about) } else { Some(&self.unfinished()?.about) }
+    }
+
+    pub fn about_mut(&mut self) -> Option<&mut About> {
+        match self {
+            Self::Closed(closed) => Some(&mut closed.about),
+            Self::Timeout { unfinished, .. } | Self::Running(unfinished) => Some(&mut unfinished.about),
+            _ => None,
+        }
+    }
+
+    pub fn hint(&self) -> Option<&str> {
+        match self {
+            Self::NotFound { hint, .. } | Self::Ambiguous { hint, .. } => hint.as_deref(),
+            _ => self.about()?.hint.as_deref(),
+        }
+    }
+
+    /// Every text that a child or its parent wrote.
+    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
+        let (about, own) = match self {
+            Self::Closed(closed) => {
+                let Closed { about, error, page, .. } = &mut **closed;
+                (Some(about), [error.as_mut(), page.as_mut().and_then(|page| page.result.as_mut())])
+            }
+            Self::Timeout { unfinished, .. } | Self::Running(unfinished) => (Some(&mut unfinished.about), [None, None]),
+            Self::Error { error, .. } => (None, [Some(error), None]),
+            Self::NotFound { .. } | Self::Ambiguous { .. } => (None, [None, None]),
+        };
+        about.into_iter().flat_map(|about| [about.last_message.as_mut(), about.label.as_mut()]).chain(own).flatten()
+    }
+
+    /// Comes after redaction, which would not recognise half a token.
+    pub fn shorten(&mut self) {
+        if let Some(text) = self.about_mut().and_then(|about| about.last_message.as_mut()) {
+            clip(text, LAST_MESSAGE_CHARS);
+        }
+        if let Self::Closed(closed) = self
+            && let Some(error) = &mut closed.error
+        {
+            clip(error, ERROR_CHARS);
+        }
+    }
+
+    pub fn without_result(mut self) -> Self {
+        if let Self::Closed(closed) = &mut self {
+            closed.page = None;
+        }
+        self
+    }
+}
+
+pub fn clip(text: &mut String, chars: usize) {
+    if let Some((end, _)) = text.char_indices().nth(chars) {
+        text.replace_range(end.., "…");
+    }
+}

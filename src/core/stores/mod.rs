@@ -1,0 +1,126 @@
+//! Turns each of OpenClaw's formats into [`Facts`]. Stores know formats and make no decisions.
+
+mod acpx;
+pub mod gateway;
+pub mod registry;
+mod search;
+pub mod sessions;
+mod tasks;
+mod transcript;
+
+use std::sync::Arc;
+
+pub use self::search::{Found, Search, SearchQuestion};
+use self::transcript::Reach;
+use crate::disk::Disk;
+use crate::disk::sqlite::Database;
+use crate::engine::Question;
+use crate::facts::{Body, Facts, Message, Pin, Transcript};
+use crate::home::{Home, Layout};
+use crate::key::SessionKey;
+use crate::time::Time;
+use crate::{Error, Result, verdict};
+
+/// Everything that the stores say of one session.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct FactsQuestion {
+    pub home: Arc<Home>,
+    pub key: SessionKey,
+    pub pin: Option<Pin>,
+}
+
+impl Question for FactsQuestion {
+    type Answer = Facts;
+
+    /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text.
+    fn ask(&self, disk: &mut Disk) -> Result<Facts> {
+        let layout = Layout::read(disk, &self.home);
+        let mut facts = Facts::new(self.key.clone());
+        let registry = registry::open(disk, &layout)?;
+        if let Some(registry) = &registry {
+            facts.runs = registry.runs(disk, &self.key)?;
+            facts.file = (!facts.runs.is_empty()).then(|| registry.path().into());
+        }
+        if let Some(ledger) = tasks::open(disk, &layout)? {
+            facts.tasks = tasks::of_session(disk, &ledger, &self.key)?;
+            facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.path.to_path_buf()));
+        }
+        self.read_session(disk, &layout, &mut facts)?;
+
+        let has_yielded = facts.transcript.tail.iter().any(|message| message.body == Body::Yield);
+        if let Some(registry) = registry.filter(|_| has_yielded || !facts.runs.is_empty()) {
+            facts.children = registry.children(disk, &self.key)?;
+        }
+        if self.key.is_acp() || !facts.is_known_to_host() {
+            match acpx::read(disk, &layout, &self.key) {
+                Ok(Some((path, record))) => (facts.file, facts.record) = (Some(path), Some(record)),
+                Err(error) if !facts.is_known_to_host() => return Err(error),
+                _ => {}
+            }
+        }
+        if verdict::may_be_lost(&facts, self.pin.as_ref()) {
+            facts.gateway = disk.unwatched(|disk| gateway::read(disk, &layout, &self.key));
+        }
+        Ok(facts)
+    }
+}
+
+impl FactsQuestion {
+    fn read_session(&self, disk: &mut Disk, layout: &Layout, facts: &mut Facts) -> Result<()> {
+        let stores = sessions::open(disk, layout, self.key.agent().unwrap_or_default())?;
+        let found = sessions::find(disk, &stores, &self.key)?;
+        facts.session = found.as_ref().map(|(_, entry)| entry.session.clone());
+        let earlier_run = self.pin.as_ref().filter(|pin| !verdict::is_newest(facts, &pin.run_id));
+        let reach = earlier_run.map_or(Reach::LastAnswer, |pin| Reach::Since(pin.since));
+        if let Some((store, entry)) = found {
+            facts.file.get_or_insert_with(|| store.path().into());
+            facts.transcript = store.transcript(disk, &entry, reach)?;
+        } else {
+            for store in &stores {
+                if let Some(archived) = store.archive(disk, facts, reach)? {
+                    facts.file.get_or_insert_with(|| store.path().into());
+                    facts.transcript = archived;
+                    break;
+                }
+            }
+        }
+        transcript::mark_automatic(&mut facts.transcript.tail, |sender, since| {
+            messages_since(disk, layout, sender, since).unwrap_or_default()
+        });
+        Ok(())
+    }
+}
+
+/// A session's messages from some time on.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct MessagesQuestion {
+    pub home: Arc<Home>,
+    pub key: SessionKey,
+    pub since: Time,
+}
+
+impl Question for MessagesQuestion {
+    type Answer = Vec<Message>;
+
+    fn ask(&self, disk: &mut Disk) -> Result<Vec<Message>> {
+        let layout = Layout::read(disk, &self.home);
+        messages_since(disk, &layout, &self.key, self.since)
+    }
+}
+
+fn messages_since(disk: &mut Disk, layout: &Layout, key: &SessionKey, since: Time) -> Result<Vec<Message>> {
+    let stores = sessions::open(disk, layout, key.agent().unwrap_or_default())?;
+    let transcript = match sessions::find(disk, &stores, key)? {
+        Some((store, entry)) => store.transcript(disk, &entry, Reach::Since(since))?,
+        None => Transcript::default(),
+    };
+    Ok(transcript.tail)
+}
+
+/// Opens one of OpenClaw's databases, unless it is the stub that a move to PostgreSQL leaves (2026.11 on).
+fn open_database(disk: &mut Disk, path: &std::path::Path) -> Result<Option<Database>> {
+    match disk.database(path)? {
+        Some(database) if database.has_table("openclaw_engine_anchor") => Err(Error::Postgres { path: path.into() }),
+        database => Ok(database.filter(|database| database.tables().next().is_some())),
+    }
+}

@@ -1,0 +1,69 @@
+//! An agent's sessions: an entry for each, and the way to its transcript.
+
+mod entry;
+mod file;
+mod table;
+
+use std::path::Path;
+
+pub use self::entry::Entry;
+use super::transcript::Reach;
+use super::{Search, open_database};
+use crate::disk::Disk;
+use crate::disk::sqlite::Database;
+use crate::facts::{Facts, Listing, Transcript};
+use crate::home::Layout;
+use crate::key::SessionKey;
+use crate::{Error, Result};
+
+pub trait Sessions {
+    fn path(&self) -> &Path;
+    fn entry(&self, disk: &mut Disk, key: &SessionKey) -> Result<Option<Entry>>;
+    fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript>;
+    /// The transcript of a session that was deleted.
+    fn archive(&self, disk: &mut Disk, facts: &Facts, reach: Reach) -> Result<Option<Transcript>>;
+    fn search(&self, disk: &mut Disk, search: &Search) -> Result<Vec<Listing>>;
+}
+
+/// The agent's live stores. Where the table exists, `sessions.json` is a leftover.
+pub fn open(disk: &mut Disk, layout: &Layout, agent: &str) -> Result<Vec<Box<dyn Sessions>>> {
+    let places = layout.session_stores(agent);
+    let mut stores: Vec<Box<dyn Sessions>> = Vec::new();
+    let mut strange = None;
+    for path in &places.databases {
+        match open_database(disk, path)? {
+            Some(database) if database.has_table("session_nodes") => stores.push(Box::new(table::Table(database))),
+            Some(database) if !predates_sessions(&database) => strange = Some(path),
+            _ => {}
+        }
+    }
+    if stores.is_empty() {
+        for path in places.indexes {
+            stores.extend(file::IndexFile::open(disk, path)?.map(|file| Box::new(file) as Box<dyn Sessions>));
+        }
+    }
+    match strange {
+        Some(path) if stores.is_empty() => Err(Error::unknown_shape(path, "it has no table session_nodes")),
+        _ => Ok(stores),
+    }
+}
+
+/// 2026.6 and 2026.7 already have an agent database, for credentials and caches only.
+fn predates_sessions(database: &Database) -> bool {
+    let is_about = |table: &str, topics: &[&str]| topics.iter().any(|topic| table.starts_with(topic));
+    database.tables().any(|table| is_about(table, &["auth_", "cache_", "memory_"]))
+        && !database.tables().any(|table| is_about(table, &["session", "transcript"]))
+}
+
+pub fn find<'a>(
+    disk: &mut Disk,
+    stores: &'a [Box<dyn Sessions>],
+    key: &SessionKey,
+) -> Result<Option<(&'a dyn Sessions, Entry)>> {
+    for store in stores {
+        if let Some(entry) = store.entry(disk, key)? {
+            return Ok(Some((store.as_ref(), entry)));
+        }
+    }
+    Ok(None)
+}

@@ -1,0 +1,104 @@
+//! `<session id>.jsonl`, one event a line: up to 2026.7.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
+use std::ops::ControlFlow;
+use std::path::Path;
+
+use memchr::memmem;
+
+use super::{Reach, Tail};
+use crate::disk::{Disk, file};
+use crate::facts::Transcript;
+use crate::{Error, Result, limits};
+
+/// How much of the end of the counted part is kept to recognise it.
+const LANDMARK_BYTES: u64 = 256;
+
+struct Scan {
+    last_answer: Transcript,
+    counted: Counted,
+}
+
+/// How far the messages have been counted, so that an append costs only its own length.
+#[derive(Clone, Default)]
+struct Counted {
+    messages: usize,
+    bytes: u64,
+    /// 2026.7 rewrites these files, which shows as other bytes at the same place.
+    last_bytes: Vec<u8>,
+}
+
+pub fn read(disk: &mut Disk, path: &Path, reach: Reach) -> Result<Option<Transcript>> {
+    let scan = disk.derived(path, |file, previous: Option<&Scan>| {
+        let tail = tail(&file, path, Reach::LastAnswer)?;
+        let (counted, unfinished) =
+            count(&file, previous.map(|scan| &scan.counted)).map_err(|error| Error::unreadable(path, error))?;
+        Ok(Scan { last_answer: tail.finish(counted.messages + unfinished), counted })
+    })?;
+    let Some(scan) = scan else { return Ok(None) };
+    if reach == Reach::LastAnswer {
+        return Ok(Some(scan.last_answer.clone()));
+    }
+    let tail = file::open(path)?.map(|file| tail(&file, path, reach)).transpose()?;
+    Ok(tail.map(|tail| tail.finish(scan.last_answer.message_count)))
+}
+
+fn tail(file: &File, path: &Path, reach: Reach) -> Result<Tail> {
+    let mut tail = Tail::new(reach);
+    let mut start = file.metadata().map_err(|error| Error::unreadable(path, error))?.len();
+    // The bytes from `start` up to the oldest line that was taken.
+    let mut rest = Vec::new();
+    let mut take = |line: &[u8]| match line.len() {
+        length if length > limits::EVENT_BYTES => Err(Error::event_too_large(path)),
+        _ if line.trim_ascii().is_empty() => Ok(ControlFlow::Continue(())),
+        _ => Ok(tail.take(Some(line))),
+    };
+    'reading: while start > 0 && rest.len() <= limits::EVENT_BYTES {
+        let length = rest.len().clamp(8 << 10, 16 << 20) as u64;
+        let earlier = read_before(file, start, length).map_err(|error| Error::unreadable(path, error))?;
+        start -= length.min(start);
+        let breaks: Vec<_> = memchr::memrchr_iter(b'\n', &earlier).collect();
+        rest.splice(..0, earlier);
+        for line_break in breaks {
+            if take(&rest[line_break + 1..])?.is_break() {
+                rest.clear();
+                break 'reading;
+            }
+            rest.truncate(line_break);
+        }
+    }
+    let _ = take(&rest)?;
+    Ok(tail)
+}
+
+fn read_before(mut file: &File, end: u64, length: u64) -> io::Result<Vec<u8>> {
+    let length = length.min(end);
+    let mut bytes = Vec::with_capacity(usize::try_from(length).unwrap_or(0));
+    file.seek(SeekFrom::Start(end - length))?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The count of whole lines, and 1 if a last line without a line break is a whole message too.
+fn count(mut file: &File, previous: Option<&Counted>) -> io::Result<(Counted, usize)> {
+    let mut counted = match previous {
+        Some(previous) if read_before(file, previous.bytes, LANDMARK_BYTES)? == previous.last_bytes => previous.clone(),
+        _ => Counted::default(),
+    };
+    file.seek(SeekFrom::Start(counted.bytes))?;
+    let mut reader = BufReader::with_capacity(1 << 16, file);
+    let (mut line, finder) = (Vec::new(), memmem::Finder::new(br#""message""#));
+    loop {
+        line.clear();
+        (&mut reader).take(limits::EVENT_BYTES as u64).read_until(b'\n', &mut line)?;
+        // An event's `type` is its first field.
+        let is_message = finder.find(&line[..line.len().min(64)]).is_some();
+        if !line.ends_with(b"\n") && line.len() < limits::EVENT_BYTES {
+            counted.last_bytes = read_before(file, counted.bytes, LANDMARK_BYTES)?;
+            return Ok((counted, (is_message && super::event::parse(&line).is_ok()).into()));
+        }
+        counted.messages += usize::from(is_message);
+        counted.bytes += line.len() as u64;
+    }
+}

@@ -1,0 +1,78 @@
+//! `transcript_events`: 2026.8 and later. From 2026.9 a long event is a zstd frame.
+
+use std::io::Read;
+use std::path::Path;
+
+use super::{Reach, Tail};
+use crate::disk::Disk;
+use crate::disk::sqlite::{Cell, Database};
+use crate::facts::Transcript;
+use crate::{Error, Result, limits};
+
+const ACTIVE: &str = "session_transcript_active_events";
+const INDEX_STATE: &str = "session_transcript_index_state";
+
+/// Two columns for a query of `session_nodes`: the number of messages, and a value that moves with each event.
+pub fn count_and_head(database: &Database) -> String {
+    let of_session = "WHERE session_id = current_session_id";
+    let count = if database.has_table(ACTIVE) {
+        format!("SELECT max(message_position) + 1 FROM {ACTIVE} {of_session} AND message_position IS NOT NULL")
+    } else {
+        format!("SELECT count(*) FROM transcript_events {of_session} AND coalesce(instr(event_json, '\"role\"'), 1)")
+    };
+    format!("({count}), (SELECT max(seq) FROM transcript_events {of_session})")
+}
+
+fn page_sql(database: &Database) -> String {
+    let packed = if database.has_column("transcript_events", "event_zstd") { "event_zstd" } else { "NULL" };
+    // A rewind leaves abandoned events in the table. Those that the index has not reached yet count.
+    let is_live = if database.has_table(ACTIVE) {
+        let mut indexed = format!("(SELECT max(event_seq) FROM {ACTIVE} WHERE session_id = ?1), -1");
+        if database.has_column(INDEX_STATE, "indexed_seq") {
+            indexed = format!("(SELECT indexed_seq FROM {INDEX_STATE} WHERE session_id = ?1), {indexed}");
+        }
+        format!(
+            "seq > coalesce({indexed}) OR EXISTS (SELECT 1 FROM {ACTIVE} WHERE session_id = ?1 AND event_seq = seq AND message_position IS NOT NULL)"
+        )
+    } else {
+        "1".into()
+    };
+    format!(
+        "SELECT seq, event_json, {packed} FROM transcript_events WHERE session_id = ?1 AND seq < ?2 AND ({is_live}) ORDER BY seq DESC LIMIT ?3"
+    )
+}
+
+pub fn read(disk: &mut Disk, database: &Database, session_id: &str, reach: Reach) -> Result<Transcript> {
+    let (sql, mut tail) = (page_sql(database), Tail::new(reach));
+    let (mut before, mut page_size) = (i64::MAX, 3_u16);
+    loop {
+        let page = disk.query_bulk(
+            database,
+            &sql,
+            &[session_id.into(), Cell::Integer(before), Cell::Integer(page_size.into())],
+        )?;
+        for row in &page.rows {
+            let unpacked = row[2].bytes().map(|frame| unpack(&database.path, frame)).transpose()?.flatten();
+            if tail.take(row[1].bytes().or(unpacked.as_deref())).is_break() {
+                return Ok(tail.finish(0));
+            }
+        }
+        match page.rows.last().and_then(|row| row[0].integer()) {
+            Some(seq) if page.rows.len() == usize::from(page_size) => {
+                (before, page_size) = (seq, (page_size * 3).min(100))
+            }
+            _ => return Ok(tail.finish(0)),
+        }
+    }
+}
+
+/// `None` if the frame is damaged.
+fn unpack(path: &Path, frame: &[u8]) -> Result<Option<Vec<u8>>> {
+    let mut event = Vec::new();
+    let decoder = zstd::Decoder::with_buffer(frame);
+    let read = decoder.and_then(|decoder| decoder.take(limits::EVENT_BYTES as u64 + 1).read_to_end(&mut event));
+    if event.len() > limits::EVENT_BYTES {
+        return Err(Error::event_too_large(path));
+    }
+    Ok(read.ok().map(|_| event))
+}

@@ -1,0 +1,149 @@
+//! The tools' arguments. These types are the one source of their schemas.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use crate::target::parse_agent;
+use crate::time::Seconds;
+use crate::wait::Targets;
+use crate::wait::options::Options;
+use crate::{Error, Result, limits};
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    /// One child: its childSessionKey, runId or label from sessions_spawn.
+    session_key: Option<String>,
+    /// Several children, up to 50. The reply lists them under "sessions".
+    session_keys: Option<Vec<String>>,
+    /// Rarely needed: the agent that owns a key that does not start with "agent:".
+    pub agent_id: Option<String>,
+    /// The longest to wait, 600 by default. The call returns as soon as the child finishes.
+    timeout_seconds: Option<Seconds>,
+    /// The same as timeout_seconds. Use this name under the Codex harness.
+    #[serde(rename = "timeoutSeconds")]
+    pub camel_case_timeout: Option<Seconds>,
+    /// Rarely needed: seconds between safety re-reads.
+    pub poll_interval: Option<Seconds>,
+    /// Return once this many children have finished. By default, all.
+    pub min_finished: Option<usize>,
+    /// Return as soon as one child ends badly or cannot be found.
+    pub fail_fast: Option<bool>,
+    /// Globs, relative to the child's cwd, of files that it was to write. The reply says which it wrote.
+    pub artifacts: Option<Vec<String>>,
+    /// To read on in a long result: the next_offset of the last reply.
+    pub result_offset: Option<usize>,
+}
+
+/// The arguments that mean something without a wait.
+pub struct CheckArguments;
+
+impl JsonSchema for CheckArguments {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        "CheckArguments".into()
+    }
+
+    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let mut schema = Arguments::json_schema(generator);
+        if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+            properties.retain(|name, _| {
+                name.starts_with("session_") || ["agent_id", "artifacts", "result_offset"].contains(&&**name)
+            });
+        }
+        // A model that passes a wait's arguments to a check means no harm.
+        schema.remove("additionalProperties");
+        schema
+    }
+}
+
+/// A flat schema with no unions or formats, which some providers refuse.
+pub fn schema<T: JsonSchema>() -> Map<String, Value> {
+    let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
+    let Value::Object(mut schema) = generator.into_root_schema_for::<T>().to_value() else { return Map::new() };
+    schema.retain(|name, _| ["type", "properties", "additionalProperties"].contains(&&**name));
+    let properties = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
+    for property in properties.filter_map(Value::as_object_mut) {
+        property.shift_remove("format");
+        if let Some(kind) = property.get_mut("type").filter(|kind| kind.is_array()) {
+            *kind = kind[0].take();
+        }
+    }
+    schema
+}
+
+/// Takes arguments as they were meant: models fill unused ones with blanks, and quote numbers and lists.
+pub fn tidy(arguments: Value) -> Value {
+    static SCHEMA: LazyLock<Map<String, Value>> = LazyLock::new(schema::<Arguments>);
+    let arguments = match arguments {
+        Value::Null => Map::new(),
+        Value::Object(arguments) => arguments,
+        other => return other,
+    };
+    let tidied = arguments.into_iter().filter_map(|(name, value)| {
+        let value = as_meant(value, SCHEMA["properties"][&name]["type"].as_str().unwrap_or("string"))?;
+        Some((name, value))
+    });
+    Value::Object(tidied.collect())
+}
+
+fn as_meant(value: Value, kind: &str) -> Option<Value> {
+    match (value, kind) {
+        (Value::Null, _) => None,
+        (Value::String(text), _) if matches!(text.trim(), "" | "null" | "undefined") => None,
+        (Value::Array(items), _) => {
+            let items: Vec<_> = items.into_iter().filter_map(|item| as_meant(item, "string")).collect();
+            (!items.is_empty()).then_some(items.into())
+        }
+        (Value::String(text), "array") => {
+            as_meant(serde_json::from_str(&text).map_or_else(|_| vec![text].into(), Value::Array), kind)
+        }
+        (Value::String(text), "number" | "integer" | "boolean") => match serde_json::from_str(&text.to_lowercase()) {
+            Ok(value @ (Value::Number(_) | Value::Bool(_))) => as_meant(value, kind),
+            _ => Some(text.into()),
+        },
+        (Value::Number(number), "integer")
+            if let Some(whole) = number.as_f64().and_then(|float| float.to_string().parse::<u64>().ok()) =>
+        {
+            Some(whole.into())
+        }
+        (Value::Number(number), "string") => Some(number.to_string().into()),
+        (value, _) => Some(value),
+    }
+}
+
+impl Arguments {
+    pub fn timeout(&self) -> Result<Option<Seconds>> {
+        match (self.timeout_seconds, self.camel_case_timeout) {
+            (Some(a), Some(b)) if a != b && a.0.min(b.0) > Duration::ZERO => Err(Error::InvalidArgument(
+                "timeout_seconds and timeoutSeconds are the same argument, and they differ. Pass only one.".into(),
+            )),
+            (a, b) => Ok(a.into_iter().chain(b).max_by_key(|seconds| seconds.0)),
+        }
+    }
+
+    pub fn targets(&self, options: &Options) -> Result<Targets> {
+        let invalid = |message: &str| Err(Error::InvalidArgument(message.into()));
+        match (&self.session_key, &self.session_keys) {
+            (Some(key), Some(keys)) if !keys.contains(key) => {
+                invalid("Pass session_key or session_keys, not both: put every target in session_keys.")
+            }
+            (_, Some(keys)) if keys.len() > limits::TOOL_TARGETS => Err(Error::ArgumentLimit(
+                "session_keys has more than the limit of 50 targets. Split them over several calls.".into(),
+            )),
+            (_, Some(keys)) => options.targets(keys, "session_keys"),
+            (Some(_), None) if options.min_finished > Some(1) => {
+                invalid("min_finished is more than the one target in session_key. Use session_keys, or leave it out.")
+            }
+            (Some(key), None) => options.target(key, "session_key").map(Targets::One),
+            (None, None) if self.result_offset > Some(0) => {
+                invalid("result_offset pages through one result: pass its run_id as session_key.")
+            }
+            (None, None) => self.agent_id.as_deref().map(parse_agent).transpose().map(|_| Targets::OwnChildren),
+        }
+    }
+}

@@ -1,0 +1,256 @@
+//! Picks the run in question, and the record that speaks for it.
+
+use super::Phase;
+use crate::facts::{
+    Announce, Body, End, Facts, Message, Origin, Outcome, Pin, Prompt, Run, Session, Stage, Status, Stop, Task,
+    TaskKind,
+};
+use crate::key::RunId;
+use crate::time::Time;
+
+/// One job of a session, from its prompt to its end, through any yields.
+pub struct Turn<'a> {
+    pub id: Option<RunId>,
+    pub has_lasting_id: bool,
+    pub started_at: Option<Time>,
+    pub claim: Claim,
+    pub witness: Witness<'a>,
+    /// From the start of the tail, or of the turn, to the turn's end.
+    pub messages: &'a [Message],
+    pub announced: bool,
+    pub is_newest: bool,
+}
+
+pub enum Claim {
+    Unfinished(Phase),
+    Ended(End),
+}
+
+#[derive(Clone, Copy)]
+pub enum Witness<'a> {
+    Registry(&'a Run),
+    Session(&'a Session),
+    Task,
+    Record,
+    Transcript,
+}
+
+impl<'a> Turn<'a> {
+    fn new(facts: &'a Facts, witness: Witness<'a>, id: Option<RunId>, started_at: Option<Time>, claim: Claim) -> Self {
+        Self {
+            id,
+            has_lasting_id: true,
+            started_at,
+            claim,
+            witness,
+            messages: &facts.transcript.tail,
+            announced: false,
+            is_newest: true,
+        }
+    }
+
+    pub fn pick(facts: &'a Facts, pin: Option<&Pin>) -> Option<Self> {
+        let newest = Self::newest(facts)?;
+        Some(match pin {
+            Some(pin) if !newest.answers_to(&pin.run_id) => Self::earlier(facts, pin).unwrap_or(newest),
+            _ => newest,
+        })
+    }
+
+    pub fn newest(facts: &'a Facts) -> Option<Self> {
+        let session = facts.session.as_ref().filter(|session| session.status.is_some() || session.started_at.is_some());
+        let recorded = match (facts.runs.first(), session) {
+            (Some(run), Some(session)) if has_moved_on(session, run) => Self::of_session(facts, session),
+            (Some(run), _) => Self::of_run(facts, run),
+            (None, Some(session)) => Self::of_session(facts, session),
+            (None, None) => Self::of_task(facts, facts.tasks.first().and_then(|task| task.run_id.as_ref()))
+                .or_else(|| Self::of_record(facts))
+                .or_else(|| Self::of_leftovers(facts))?,
+        };
+        Some(recorded.next_in_line(facts).unwrap_or(recorded))
+    }
+
+    pub fn answers_to(&self, id: &RunId) -> bool {
+        self.id.as_ref() == Some(id) || matches!(self.witness, Witness::Registry(run) if run.id == *id)
+    }
+
+    pub fn began_after(&self, after: Time) -> bool {
+        match (self.started_at, &self.claim) {
+            (Some(started), _) => started >= after,
+            // A record in its short form has only an end.
+            (None, Claim::Ended(end)) => end.at >= Some(after),
+            (None, Claim::Unfinished(_)) => true,
+        }
+    }
+
+    pub fn last_active_at(&self, facts: &Facts) -> Option<Time> {
+        let recorded = facts.record.as_ref().and_then(|record| record.used_at);
+        let started = facts.session.as_ref().filter(|_| self.is_newest).and_then(|session| session.started_at);
+        [self.started_at, started, recorded, self.messages.last().and_then(|message| message.at)]
+            .into_iter()
+            .flatten()
+            .max()
+    }
+
+    pub fn tasks(&self, facts: &'a Facts) -> impl Iterator<Item = &'a Task> {
+        facts.tasks.iter().filter(|task| task.run_id.as_ref().is_some_and(|id| self.answers_to(id)))
+    }
+
+    fn of_run(facts: &'a Facts, run: &'a Run) -> Self {
+        let has_begun =
+            facts.session.as_ref().is_none_or(|session| session.status.is_some() || session.started_at.is_some());
+        let claim = match (&run.end, run.stage) {
+            (Some(end), _) => Claim::Ended(end.clone()),
+            (None, Stage::Paused) => Claim::Unfinished(Phase::Paused),
+            // A child that waits for a free slot is written as running, but its session has not begun.
+            (None, stage) if stage == Stage::Queued || !has_begun => Claim::Unfinished(Phase::Queued),
+            (None, _) => Claim::Unfinished(Phase::Running),
+        };
+        let spawn_task = || facts.tasks.iter().find(|task| task.kind == TaskKind::Subagent)?.run_id.clone();
+        let (id, started_at) = match run.origin {
+            Origin::Resume => {
+                (run.spawn_id.clone().or_else(spawn_task).unwrap_or_else(|| run.id.clone()), run.spawned_at)
+            }
+            Origin::Spawn | Origin::FollowUp => (run.id.clone(), run.created_at),
+        };
+        Self {
+            has_lasting_id: run.origin != Origin::FollowUp,
+            announced: run.announce == Announce::Delivered,
+            ..Self::new(facts, Witness::Registry(run), Some(id), Some(started_at), claim)
+        }
+    }
+
+    fn of_session(facts: &'a Facts, session: &'a Session) -> Self {
+        let end = |outcome| End { at: session.ended_at.or(session.updated_at), outcome, error: session.error.clone() };
+        let claim = match session.status {
+            Some(Status::Ended(outcome)) => Claim::Ended(end(outcome)),
+            Some(Status::Interrupted) => Claim::Ended(end(Outcome::Failed)),
+            // A yield ends the turn and sets no outcome.
+            _ if session.started_at.is_some() && session.ended_at >= session.started_at => {
+                Claim::Unfinished(Phase::Paused)
+            }
+            _ => Claim::Unfinished(Phase::Running),
+        };
+        // Up to 2026.7 the entry names no run, but a task row may span its start.
+        let spans_start = |task: &&Task| {
+            let (started, ended) = (session.started_at, task.end.as_ref().and_then(|end| end.at));
+            facts.runs.is_empty()
+                && Some(task.created_at) <= started
+                && ended.is_none_or(|ended| Some(ended) >= started)
+        };
+        let id = session.run_id.clone().or_else(|| facts.tasks.first().filter(spans_start)?.run_id.clone());
+        Self::new(facts, Witness::Session(session), id, session.started_at, claim)
+    }
+
+    fn of_task(facts: &'a Facts, id: Option<&RunId>) -> Option<Self> {
+        let rows = facts.tasks.iter().filter(|task| task.run_id.as_ref() == id);
+        let task = rows.min_by_key(|task| (task.kind, task.created_at))?;
+        let claim = task.end.clone().map_or(Claim::Unfinished(Phase::Running), Claim::Ended);
+        let mut turn = Self::new(facts, Witness::Task, id.cloned(), Some(task.created_at), claim);
+        // The row of a deleted session is the last word only if it ended: from 2026.9.7 rows are frozen.
+        if facts.session.is_none() && task.end.is_none() && !turn.messages.is_empty() {
+            turn.claim = Claim::Ended(end_in(turn.messages));
+        }
+        Some(Self { announced: task.announced, ..turn })
+    }
+
+    fn of_record(facts: &'a Facts) -> Option<Self> {
+        let record = facts.record.as_ref()?;
+        let end = End { at: record.closed_at.as_deref().and_then(Time::parse), outcome: Outcome::Unknown, error: None };
+        let claim = if record.closed { Claim::Ended(end) } else { Claim::Unfinished(Phase::Running) };
+        Some(Self::new(facts, Witness::Record, None, record.prompted_at, claim))
+    }
+
+    /// An entry that no run has touched, or the archive of a session that left no other trace.
+    fn of_leftovers(facts: &'a Facts) -> Option<Self> {
+        let tail = &facts.transcript.tail;
+        let claim = match (&facts.session, tail.last()) {
+            (None, None) => return None,
+            (Some(_), last) if last.and_then(Message::final_text).is_none() => Claim::Unfinished(Phase::Queued),
+            _ => Claim::Ended(end_in(tail)),
+        };
+        let prompt = tail.iter().rfind(|message| matches!(message.body, Body::Prompt(..)));
+        let id = tail.last().and_then(|message| message.run_id.clone());
+        Some(Self {
+            has_lasting_id: false,
+            ..Self::new(facts, Witness::Transcript, id, prompt.and_then(|prompt| prompt.at), claim)
+        })
+    }
+
+    /// After `sessions_send` the old end stays on record until the new turn starts, which a task row or a
+    /// waiting input announces.
+    fn next_in_line(&self, facts: &'a Facts) -> Option<Self> {
+        let Claim::Ended(end) = &self.claim else { return None };
+        let session = facts.session.as_ref()?;
+        let latest_start = facts.runs.first().map(|run| run.created_at).max(session.started_at);
+        let is_new = |id: &RunId, at: Time| {
+            Some(at) > latest_start && !self.answers_to(id) && session.ended_run_id.as_ref() != Some(id)
+        };
+        let task = facts.tasks.iter().find(|task| {
+            let is_still_news = task.end.is_none() || Some(task.created_at) > end.at;
+            task.kind != TaskKind::Subagent
+                && is_still_news
+                && task.run_id.as_ref().is_some_and(|id| is_new(id, task.created_at))
+        });
+        if let Some(task) = task {
+            return Self::of_task(facts, task.run_id.as_ref());
+        }
+        let (id, at) = session.waiting_input.as_ref().filter(|(id, at)| is_new(id, *at))?;
+        Some(Self::new(facts, Witness::Task, Some(id.clone()), Some(*at), Claim::Unfinished(Phase::Running)))
+    }
+
+    /// A run that the newest records are not about. `None` if the newest run only continues it.
+    fn earlier(facts: &'a Facts, pin: &Pin) -> Option<Self> {
+        let tail = &facts.transcript.tail;
+        let next_prompt = (1..tail.len()).find(|at| {
+            let opens_turn = matches!(&tail[*at].body, Body::Prompt(kind, _) if *kind != Prompt::Resume);
+            // A message that arrives between tool calls steers the run in progress.
+            opens_turn
+                && (tail[at - 1].body == Body::Yield
+                    || !tail[at - 1].is_tool_traffic()
+                    || tail[*at].at > ended_at(facts, pin).or(Some(Time(i64::MAX))))
+        });
+        let messages = &tail[..next_prompt.unwrap_or(tail.len())];
+        let run = facts.runs.iter().map(|run| Self::of_run(facts, run)).find(|turn| turn.answers_to(&pin.run_id));
+        let recorded = run.or_else(|| Self::of_task(facts, Some(&pin.run_id)));
+        let last_yield = messages.iter().rposition(|message| message.body == Body::Yield);
+        let turn = match (recorded, next_prompt) {
+            (_, None) if last_yield.is_some() => return None,
+            (_, Some(_)) if last_yield.is_some() && super::answer::ends_in_yield(messages) => return None,
+            (Some(turn @ Self { claim: Claim::Ended(_), .. }), _) => turn,
+            (_, Some(_)) => Self::new(
+                facts,
+                Witness::Transcript,
+                Some(pin.run_id.clone()),
+                Some(pin.since),
+                Claim::Ended(end_in(messages)),
+            ),
+            (_, None) => return None,
+        };
+        Some(Self { messages, is_newest: false, ..turn })
+    }
+}
+
+/// Whether the session has had a turn that the registry does not track. A pause outlasts such a turn.
+fn has_moved_on(session: &Session, run: &Run) -> bool {
+    let is_later = run.end.as_ref().is_some_and(|end| session.started_at > end.at);
+    is_later && !(run.stage == Stage::Paused && matches!(session.status, Some(Status::Ended(_))))
+}
+
+fn ended_at(facts: &Facts, pin: &Pin) -> Option<Time> {
+    let runs = facts.runs.iter().filter(|run| run.id == pin.run_id).map(|run| &run.end);
+    let tasks = facts.tasks.iter().filter(|task| task.run_id.as_ref() == Some(&pin.run_id)).map(|task| &task.end);
+    runs.chain(tasks).flatten().filter_map(|end| end.at).min()
+}
+
+/// How a turn that is over ended, by its last message.
+fn end_in(messages: &[Message]) -> End {
+    let last = messages.last();
+    let (outcome, error) = match last.map(|message| &message.body) {
+        Some(Body::Reply(Stop::Done | Stop::Copied | Stop::Length, _)) => (Outcome::Ok, None),
+        Some(Body::Reply(Stop::Error(error), _)) => (Outcome::Failed, error.clone()),
+        Some(Body::Reply(Stop::Aborted(error), _)) => (super::ending::of_abort(error.as_deref()), error.clone()),
+        _ => (Outcome::Cancelled, Some("The run was cut off before it answered.".into())),
+    };
+    End { at: last.and_then(|message| message.at), outcome, error }
+}
