@@ -1,6 +1,7 @@
 // One session's side of the scripted model. Its every request is held until the test answers it.
 
 const PATIENCE_SECONDS = 180;
+let calls = 0;
 
 export class Actor {
   /**
@@ -35,7 +36,7 @@ export class Actor {
     });
   }
 
-  /** Answers the next request with `{ text, call: { name, args } }` or `{ status, error }`, and gives it. */
+  /** Answers the next request with `{ text, call: { id, name, args } }` or `{ status, error }`, and gives it. */
   async reply(step) {
     const request = await this.asked();
     await request.answer(step);
@@ -52,25 +53,27 @@ export class Actor {
     return this.reply({ status, error });
   }
 
-  /** Calls a tool without waiting for its result. `text` is narration that goes before the call. */
+  /** Calls a tool and gives the call's id, without waiting for its result. `text` is narration that goes before the call. */
   async begin(name, args = {}, { text } = {}) {
     const { tools } = await this.asked();
     // Tool Search, the default from 2026.9, keeps most built-in tools behind `tool_call`.
     const deferred = !tools.includes(name) && tools.includes("tool_call");
     const call = deferred ? { name: "tool_call", args: { id: name, args } } : { name, args };
-    return this.reply({ text, call });
+    const id = `call${++calls}`;
+    await this.reply({ text, call: { id, ...call } });
+    return id;
   }
 
-  /** The text that the model is shown for the call that `begin` made. */
+  /** What the model is shown for its last call: parsed if it is JSON, and otherwise the text. */
   async result(patience) {
     const { messages } = await this.asked(patience);
-    return messages.findLast((message) => message.role === "tool")?.text;
+    return parseResult(messages.findLast((message) => message.role === "tool")?.text);
   }
 
-  /** Calls a tool and gives its result: parsed if it is JSON, and otherwise the text. */
+  /** Calls a tool and gives its result. */
   async call(name, args, { text, seconds } = {}) {
     await this.begin(name, args, { text });
-    return parseResult(await this.result({ seconds }));
+    return this.result({ seconds });
   }
 
   /** Gives `step` to every request from now on, as for the turns that the host starts by itself. */
@@ -90,7 +93,8 @@ export class Actor {
 function parseResult(text) {
   try {
     const value = JSON.parse(text);
-    return value.tool && value.result ? value.result.details : value;
+    // `tool_call` wraps the result of the tool that it ran.
+    return value.tool && value.result ? parseResult(value.result.content[0].text) : value;
   } catch {
     return text;
   }

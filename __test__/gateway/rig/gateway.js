@@ -144,8 +144,13 @@ class Gateway {
 
   /** Calls a gateway method, always over the same operator's connection. */
   async rpc(method, params) {
+    return (await this.operator()).request(method, params);
+  }
+
+  /** The operator's connection, made on first use so that it costs a benchmark nothing. */
+  operator() {
     this.#operator ??= connectOperator(this);
-    return (await this.#operator).request(method, params);
+    return this.#operator;
   }
 }
 

@@ -3,9 +3,7 @@
 //   const gateway = await startGateway("2026.9.6");
 //   const controller = gateway.session();
 //   const child = await controller.spawn();
-//   const waiting = controller.call("sessions_wait", { session_key: child.key });
-//   await child.say("Built.");
-//   const report = await waiting;
+//   const report = await controller.callWhile("sessions_wait", {}, () => child.say("Built."));
 //   await gateway.close();
 //
 // OPENCLAW_RELEASES      the releases to test: a comma list, or `all`

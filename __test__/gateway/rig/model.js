@@ -69,8 +69,6 @@ function writeStep(response, step) {
   response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(step));
 }
 
-let calls = 0;
-
 function writeCompletion(response, { text, call, status, error }) {
   if (error) {
     response.writeHead(status, { "content-type": "application/json" });
@@ -80,7 +78,7 @@ function writeCompletion(response, { text, call, status, error }) {
   const delta = { role: "assistant", content: text ?? null };
   if (call) {
     const invocation = { name: call.name, arguments: JSON.stringify(call.args) };
-    delta.tool_calls = [{ index: 0, id: `call${++calls}`, type: "function", function: invocation }];
+    delta.tool_calls = [{ index: 0, id: call.id, type: "function", function: invocation }];
   }
   const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
   const chunks = [

@@ -1,5 +1,6 @@
 // A session in a gateway: an actor that knows its key, and can spawn and steer children.
 import { Actor } from "./actor.js";
+import { until } from "./process.js";
 
 export class Session extends Actor {
   #gateway;
@@ -17,6 +18,20 @@ export class Session extends Actor {
     this.turn.catch(() => {});
   }
 
+  /** Calls a tool, runs `meanwhile` once the host has begun the call, and gives the tool's result. */
+  async callWhile(name, args, meanwhile) {
+    await this.enter(name, args);
+    await meanwhile();
+    return this.result();
+  }
+
+  /** Like `begin`, but returns only once the host has begun the call. */
+  async enter(name, args) {
+    const { startedCalls } = await this.#gateway.operator();
+    const id = await this.begin(name, args);
+    await until(`the host has begun ${name}`, () => startedCalls.has(id));
+  }
+
   /** Spawns a quiet child with `sessions_spawn`, and gives it with its `key` and `runId`. */
   async spawn({ task, ...args } = {}) {
     const child = new Session(this.#gateway, { task });
@@ -31,12 +46,19 @@ export class Session extends Actor {
     return this.spawn({ runtime: "acp", agentId: "codex", ...args });
   }
 
-  /** Cancels this child's task, as `openclaw tasks cancel` does. */
-  async cancel() {
-    const { tasks } = await this.#gateway.rpc("tasks.list", { sessionKey: this.key });
+  /** The id of this child's task, as `openclaw tasks` lists it. */
+  async taskId() {
     const runtime = this.key.includes(":acp:") ? "acp" : "subagent";
-    const task = tasks.find((each) => each.childSessionKey === this.key && each.runtime === runtime);
-    const reply = await this.#gateway.rpc("tasks.cancel", { taskId: task.taskId });
+    const task = await until(`${this.key} has a task`, async () => {
+      const { tasks } = await this.#gateway.rpc("tasks.list", { sessionKey: this.key });
+      return tasks.find((each) => each.childSessionKey === this.key && each.runtime === runtime);
+    });
+    return task.taskId;
+  }
+
+  /** Cancels this child as `openclaw tasks cancel` does. */
+  async cancel() {
+    const reply = await this.#gateway.rpc("tasks.cancel", { taskId: await this.taskId() });
     if (!reply.cancelled) throw new Error(`tasks.cancel answered ${JSON.stringify(reply)}`);
   }
 }

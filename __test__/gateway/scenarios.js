@@ -1,0 +1,74 @@
+// What the test files share: one gateway per file and release, and ways to look at it from outside.
+import assert from "node:assert/strict";
+import { after, before, describe, it } from "node:test";
+import { inspect, isDeepStrictEqual } from "node:util";
+import { checkSession, waitSession } from "../../index.js";
+import { releases, startGateway } from "./rig/index.js";
+
+/** About 200 KB, with characters of one to four bytes, and no two lines alike. */
+export const LONG_ANSWER = Array.from({ length: 5000 }, (_, n) => `Line ${n}: naïve 日本語 🦞🦀 "quoted".`).join("\n");
+
+/**
+ * Calls `define(scenario, release)` for each release under test. The scenarios of a release share a
+ * gateway, started with `setup(release)` as its options, and run `concurrency` at a time.
+ */
+export function onEachRelease(title, { setup = () => ({}), concurrency = 4 }, define) {
+  for (const release of releases()) {
+    describe(`${title}, on OpenClaw ${release}`, { concurrency }, () => {
+      let gateway;
+      before(async () => {
+        gateway = await startGateway(release, setup(release));
+      });
+      after(() => gateway?.close());
+      define((name, play) => it(name, { timeout: 300_000 }, (t) => play(gateway, outsider(gateway, t))), release);
+    });
+  }
+}
+
+/** The library, pointed at a gateway's state. Its waits end with the test. */
+function outsider({ stateDir }, t) {
+  const ended = new AbortController();
+  t.after(() => ended.abort());
+  const check = (target) => checkSession(target, { stateDir });
+  function wait(target, options) {
+    // With the safety re-read as long as the wait, only a file event can wake it in time.
+    const waiting = waitSession(target, { stateDir, timeoutSeconds: 120, pollInterval: 120, signal: ended.signal, ...options });
+    waiting.catch(() => {});
+    return waiting;
+  }
+  /** Begins a wait while `session` is at work, runs `finish`, and gives that wait's report. */
+  async function waitThrough(session, finish) {
+    await session.asked();
+    const waiting = wait(session.key);
+    assertHas(await check(session.key), { status: "running", session_key: session.key });
+    await finish();
+    return waiting;
+  }
+  return { check, wait, waitThrough };
+}
+
+/** Asserts the fields that `expected` names: by pattern for a RegExp, and otherwise by equality. */
+export function assertHas(actual, expected) {
+  for (const [field, wanted] of Object.entries(expected)) {
+    const got = actual?.[field];
+    const message = `${field} should be ${brief(wanted)} in ${brief(actual)}`;
+    if (wanted instanceof RegExp) assert.ok(typeof got === "string" && wanted.test(got), message);
+    else assert.ok(isDeepStrictEqual(got, wanted), message);
+  }
+}
+
+const brief = (value) => inspect(value, { depth: 4, maxStringLength: 400 });
+
+/** Has a session say something and use a tool, so that there is earlier text to mistake for its answer. */
+export const narrate = (session) => session.call("read", { path: "notes.md" }, { text: "Let me look first." });
+
+/** Follows `next_offset` from a tool's `report` as a model would, and gives every page's text. */
+export async function readPages(reader, report) {
+  const pages = [report.result];
+  for (let page = report; page.next_offset !== undefined; ) {
+    assert.ok(page.hint.includes(report.run_id), `the hint should name the run: ${page.hint}`);
+    page = await reader.call("sessions_check", { session_key: report.run_id, result_offset: page.next_offset });
+    pages.push(page.result);
+  }
+  return pages;
+}
