@@ -20,11 +20,12 @@ const manifest = {
   version,
   configSchema: schemas.config,
   activation: { onStartup: true, onCommands: [identity.id] },
+  skills: ["./skills"],
+  cliCommands: [{ name: identity.id, description, hasSubcommands: true }],
+  // `openclaw plugins validate` wants these two last.
   contracts: { tools: names },
   // Without profiles, `coding` and `messaging` hide a plugin's tools.
   toolMetadata: Object.fromEntries(names.map((name) => [name, { profiles: ["coding", "messaging"], replaySafe: true }])),
-  skills: ["./skills"],
-  cliCommands: [{ name: identity.id, description, hasSubcommands: true }],
 };
 
 const constants = { identity, activation: manifest.activation, configSchema: schemas.config, tools: schemas.tools };
