@@ -14,7 +14,7 @@ const AGENT_DATABASE: &str = "openclaw-agent.sqlite";
 
 pub struct Layout<'a> {
     pub home: &'a Home,
-    config: Arc<Value>,
+    pub config: Arc<Value>,
     /// A running gateway outlives a typo in its config, so this matters only when a session is not found.
     pub config_error: Option<Error>,
 }
@@ -102,7 +102,7 @@ impl<'a> Layout<'a> {
     }
 
     /// `agents.list` up to 2026.7, and `agents.entries` after it.
-    fn configured_agents(&self) -> impl Iterator<Item = (&str, &Value)> {
+    pub fn configured_agents(&self) -> impl Iterator<Item = (&str, &Value)> {
         let agents = &self.config["agents"];
         let listed = agents["list"].as_array().into_iter().flatten();
         let entries = agents["entries"].as_object().into_iter().flatten();
@@ -110,7 +110,7 @@ impl<'a> Layout<'a> {
         listed.chain(entries.map(|(id, settings)| (id.as_str(), settings)))
     }
 
-    fn path(&self, configured: &str) -> PathBuf {
+    pub fn path(&self, configured: &str) -> PathBuf {
         expand(&substitute(configured), &self.home.user_home)
     }
 }

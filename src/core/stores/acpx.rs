@@ -62,7 +62,7 @@ fn files(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<(PathB
     Ok(files)
 }
 
-fn key_of(file_name: &str) -> Option<SessionKey> {
+pub fn key_of(file_name: &str) -> Option<SessionKey> {
     let id = percent_decode_str(file_name.strip_suffix(".json")?).decode_utf8_lossy();
     let key = id.split(ONE_SHOT).next()?;
     key.contains(':').then(|| key.into())

@@ -1,11 +1,11 @@
 //! Turns each of OpenClaw's formats into [`Facts`]. Stores know formats and make no decisions.
 
-mod acpx;
+pub mod acpx;
 pub mod gateway;
 pub mod registry;
 mod search;
 pub mod sessions;
-mod tasks;
+pub mod tasks;
 mod transcript;
 
 use std::sync::Arc;
