@@ -80,7 +80,8 @@ export class AcpChild extends Spawned {
     const { state } = this;
     this.writeAgentEnd("cancelled", { error: "Cancelled by operator." });
     this.writeTranscript(state.since("2026.9.6") ? "aborted" : "stop");
-    if (state.since("2026.8")) this.writeHostEnd("killed", "error", "cancelled", { error: "terminated", reason: "subagent-killed" });
+    if (state.since("2026.8"))
+      this.writeHostEnd("killed", "error", "cancelled", { error: "terminated", reason: "subagent-killed" });
     else if (state.since("2026.7")) this.writeHostEnd("timeout", "timeout", "timed_out");
     else this.writeHostEnd();
     return this.cleanUp();

@@ -6,6 +6,7 @@ function literal(value) {
   if (value === null || value === undefined) return "NULL";
   if (typeof value === "number") return String(value);
   if (Buffer.isBuffer(value)) return `x'${value.toString("hex")}'`;
+  if (value.includes("\0")) return `CAST(${literal(Buffer.from(value))} AS TEXT)`;
   return `'${value.toWellFormed().replaceAll("'", "''")}'`;
 }
 

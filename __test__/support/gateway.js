@@ -16,13 +16,23 @@ function startTimeOf(pid) {
  * Writes the lock files of a gateway, by default this process, started a day ago. Returns their paths.
  * `stateDir` is where that gateway sees the folder, which differs for one in a container.
  */
-export function writeLock(state, { pid = process.pid, startedAt = Date.now() - 86_400_000, stateDir = state.dir, ...fields } = {}) {
+export function writeLock(
+  state,
+  { pid = process.pid, startedAt = Date.now() - 86_400_000, stateDir = state.dir, ...fields } = {},
+) {
   const configPath = join(stateDir, "openclaw.json");
   const inState = state.since("2026.8");
   const folder = join(inState ? join(state.dir, "tmp") : tmpdir(), `openclaw-${process.getuid()}`);
   const hash = createHash("sha256").update(configPath).digest("hex").slice(0, 8);
   const createdAt = new Date(startedAt);
-  const lock = { pid, createdAt, configPath, stateDir: inState ? stateDir : undefined, startTime: startTimeOf(pid), ...fields };
+  const lock = {
+    pid,
+    createdAt,
+    configPath,
+    stateDir: inState ? stateDir : undefined,
+    startTime: startTimeOf(pid),
+    ...fields,
+  };
   return [`gateway.${hash}.lock`, ...(inState ? ["gateway.state.lock"] : [])].map((name) => {
     const path = replaceFile(join(folder, name), JSON.stringify(lock).padEnd(512));
     utimesSync(path, createdAt, createdAt);

@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { fromTool } from "./session.js";
 import { Spawned } from "./spawned.js";
-
-const fromTool = (sourceTool, sourceSessionKey) => ({ provenance: { kind: "inter_session", sourceTool, sourceSessionKey } });
 
 /** A sub-agent that runs inside the gateway. It is queued until `start`. */
 export class NativeChild extends Spawned {
@@ -51,7 +50,10 @@ export class NativeChild extends Spawned {
     if (state.since("2026.8")) {
       const endedAt = this.endTime();
       this.writeEntry({ endedAt });
-      this.writeRecord({ pauseReason: "sessions_yield", execution: { ...this.record.execution, status: "terminal", endedAt } });
+      this.writeRecord({
+        pauseReason: "sessions_yield",
+        execution: { ...this.record.execution, status: "terminal", endedAt },
+      });
       if (!state.since("2026.9.6")) this.writeTaskEnd();
       return this;
     }
@@ -83,14 +85,14 @@ export class NativeChild extends Spawned {
     return this;
   }
 
-  startFollowUp() {
+  startFollowUp(text = "One more thing.") {
     this.writeSessionStart();
-    this.writePrompt("One more thing.", fromTool("sessions_send", this.parent));
+    this.writeSentPrompt(text, this.parent);
     return this;
   }
 
-  followUp() {
-    return this.acceptFollowUp().startFollowUp();
+  followUp(text) {
+    return this.acceptFollowUp().startFollowUp(text);
   }
 
   #end(outcome, taskStatus, details = {}) {

@@ -17,7 +17,15 @@ export class AcpxRecord {
     this.#now = () => new Date(now()).toISOString();
     this.key = key;
     this.path = join(folder, `${encodeURIComponent(id)}.json`);
-    this.fields = { schema: "acpx.session.v1", acpx_record_id: id, cwd, name: key, created_at: this.#now(), closed: false, pid: 4242 };
+    this.fields = {
+      schema: "acpx.session.v1",
+      acpx_record_id: id,
+      cwd,
+      name: key,
+      created_at: this.#now(),
+      closed: false,
+      pid: 4242,
+    };
     this.messages = [];
     this.save();
   }
@@ -36,7 +44,9 @@ export class AcpxRecord {
   /** A whole turn is one message. Blocks are texts, or objects such as `{ Thinking }`. */
   say(...blocks) {
     if (!this.messages.at(-1)?.Agent) this.messages.push({ Agent: { content: [], tool_results: {} } });
-    this.messages.at(-1).Agent.content.push(...blocks.map((block) => (typeof block === "string" ? textOf(block) : block)));
+    this.messages
+      .at(-1)
+      .Agent.content.push(...blocks.map((block) => (typeof block === "string" ? textOf(block) : block)));
     return this.save();
   }
 

@@ -65,7 +65,10 @@ export class DatabaseSessions {
     if (seq > 0) {
       const counts = { active_event_count: seq, active_message_count: seq };
       rows.push(
-        ["session_transcript_active_events", { ...row, active_position: seq - 1, event_seq: seq, message_position: seq - 1 }],
+        [
+          "session_transcript_active_events",
+          { ...row, active_position: seq - 1, event_seq: seq, message_position: seq - 1 },
+        ],
         ["session_transcript_index_state", { ...row, ...counts, indexed_seq: seq, needs_rebuild: 0, updated_at: at }],
       );
     }

@@ -2,6 +2,10 @@ import { randomUUID } from "node:crypto";
 
 export const textBlock = (text) => ({ type: "text", text });
 
+export const fromTool = (sourceTool, sourceSessionKey) => ({
+  provenance: { kind: "inter_session", sourceTool, sourceSessionKey },
+});
+
 /**
  * An ordinary session: an entry and a transcript, with no registry record and no task.
  * `write…` methods make one write each, for tests of the moments between two writes.
@@ -32,7 +36,10 @@ export class Session {
     const timestamp = new Date(at).toISOString();
     if (this.events.length === 0) this.#append({ type: "session", version: 3, id: this.id, timestamp, cwd: this.cwd });
     const parentId = this.events.length > 1 ? this.events.at(-1).id : null;
-    this.#append({ type: "message", id: randomUUID(), parentId, timestamp, message: { timestamp: at, ...message } }, body);
+    this.#append(
+      { type: "message", id: randomUUID(), parentId, timestamp, message: { timestamp: at, ...message } },
+      body,
+    );
   }
 
   writePrompt(text = "Do the job.", fields = {}) {
@@ -41,11 +48,19 @@ export class Session {
     this.writeMessage({ role: "user", content, idempotencyKey, ...fields });
   }
 
+  /** What `sessions_send` delivers: the text under a header. */
+  writeSentPrompt(text, sender) {
+    this.writePrompt(`[Inter-session message] sourceSession=${sender}\n${text}`, fromTool("sessions_send", sender));
+  }
+
   /** `content` is a text or a list of blocks. */
   writeReply(content, fields = {}, body = undefined) {
     const blocks = typeof content === "string" ? [textBlock(content)] : content;
     const usage = { input: 100, output: 10, totalTokens: 110 };
-    this.writeMessage({ role: "assistant", content: blocks, usage, stopReason: "stop", ...this.#runTag(), ...fields }, body);
+    this.writeMessage(
+      { role: "assistant", content: blocks, usage, stopReason: "stop", ...this.#runTag(), ...fields },
+      body,
+    );
   }
 
   writeSessionStart() {
@@ -55,7 +70,11 @@ export class Session {
       startedAt: state.now(),
       endedAt: undefined,
       abortedLastRun: false,
-      ...(state.since("2026.8") && { lifecycleRunId: this.currentRunId, lastRunId: undefined, lastRunError: undefined }),
+      ...(state.since("2026.8") && {
+        lifecycleRunId: this.currentRunId,
+        lastRunId: undefined,
+        lastRunError: undefined,
+      }),
     });
   }
 

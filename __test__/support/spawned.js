@@ -6,7 +6,10 @@ export class Spawned extends Session {
   tasks = [];
 
   constructor(state, key, { parent = "agent:main:main", label, announce = false, cwd, runId, record }) {
-    const folders = { spawnedWorkspaceDir: cwd ?? state.workspace, spawnedCwd: state.since("2026.7") ? cwd : undefined };
+    const folders = {
+      spawnedWorkspaceDir: cwd ?? state.workspace,
+      spawnedCwd: state.since("2026.7") ? cwd : undefined,
+    };
     super(state, key, { cwd, runId, label, spawnedBy: parent, ...folders });
     this.parent = parent;
     this.label = label;

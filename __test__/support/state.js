@@ -95,7 +95,10 @@ export class State {
   }
 
   /** Writes `count` children an hour ago, and returns them. `build(n)` makes one; by default it has finished. */
-  fill(count, build = (n) => this.spawn({ label: `job-${n}`, parent: `agent:main:team-${n % 100}` }).finish(`Answer ${n}.`)) {
+  fill(
+    count,
+    build = (n) => this.spawn({ label: `job-${n}`, parent: `agent:main:team-${n % 100}` }).finish(`Answer ${n}.`),
+  ) {
     return this.ago(3600, () => this.batch(() => Array.from({ length: count }, (_, n) => build(n))));
   }
 
@@ -114,14 +117,18 @@ export class State {
 
   /** The database with the task rows and, from 2026.6, the registry. Like every store, it appears on first use. */
   get database() {
-    if (!this.since("2026.7")) return this.#store(join(this.dir, "tasks/runs.sqlite"), (path) => new Database(path, TASKS));
+    if (!this.since("2026.7"))
+      return this.#store(join(this.dir, "tasks/runs.sqlite"), (path) => new Database(path, TASKS));
     const schema = [TASKS, REGISTRY, LEASES].join(";");
     return this.#store(join(this.dir, "state/openclaw.sqlite"), (path) => new Database(path, schema));
   }
 
   get registry() {
     if (this.since("2026.7")) return this.database;
-    return this.#store(join(this.dir, "subagents/runs.json"), (path) => new JsonStore(path, (runs) => ({ version: 2, runs })));
+    return this.#store(
+      join(this.dir, "subagents/runs.json"),
+      (path) => new JsonStore(path, (runs) => ({ version: 2, runs })),
+    );
   }
 
   sessionsOf(agent) {
@@ -173,7 +180,10 @@ export class State {
     }
     const since9 = this.since("2026.9.6");
     const file = join(this.#paths.agentDir?.(agent) ?? join(folder, "agent"), "openclaw-agent.sqlite");
-    return new DatabaseSessions(this.#store(file, (path) => new Database(path, agentTables({ since9 }))), { compresses: since9 });
+    return new DatabaseSessions(
+      this.#store(file, (path) => new Database(path, agentTables({ since9 }))),
+      { compresses: since9 },
+    );
   }
 
   #store(path, open) {

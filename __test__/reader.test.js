@@ -1,0 +1,120 @@
+// The process that reads SQLite for the addon, when things happen to it.
+import assert from "node:assert/strict";
+import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, test } from "node:test";
+import { assertFields, ok, scratch, scratchFolder, until, woken } from "./support/harness.js";
+import {
+  HAS_PROC,
+  copyPackage,
+  isAlive,
+  openFilesOf,
+  readersOf,
+  resourcesOf,
+  runScript,
+  startScript,
+} from "./support/processes.js";
+
+/** Each line on stdin is a wait's options. A script has a reader of its own, which the test may harm. */
+const WAITER = `
+  const { createInterface } = await import("node:readline");
+  for await (const line of createInterface({ input: process.stdin })) {
+    const options = { ...input.options, timeoutSeconds: 40, ...JSON.parse(line), onProgress: () => print({ waiting: true }) };
+    api.waitSession(input.key, options).then(print, print);
+  }`;
+
+async function waiterOn(t, state, child, options = {}) {
+  const script = startScript(WAITER, { key: child.key, options: state.options });
+  const { pid, stdin } = script.child;
+  t.after(() => script.child.kill("SIGKILL"));
+  const ask = (more) => stdin.write(`${JSON.stringify(more)}\n`);
+  const answers = () => script.printed().filter((value) => !value.waiting);
+  ask(options);
+  await until("the script waits", () => script.printed().length > 0);
+  const reader = await until("it has a reader", () => readersOf(pid)[0]);
+  t.after(() => isAlive(reader) && process.kill(reader, "SIGKILL"));
+  return { ...script, pid, reader, ask, answer: (n = 0) => until(`answer ${n} comes`, () => answers()[n], 45) };
+}
+
+if (HAS_PROC) {
+  describe("the reader", { concurrency: true }, () => {
+    test("is one for all waits, and only it opens a database", async (t) => {
+      const state = scratch(t);
+      const waiter = await waiterOn(t, state, state.spawn());
+      for (let n = 0; n < 20; n++) waiter.ask({});
+      await until("all wait", () => waiter.printed().length > 20);
+      assert.equal(readersOf(waiter.pid).length, 1);
+      assert.deepEqual(
+        openFilesOf(waiter.pid).filter((path) => path.includes(".sqlite")),
+        [],
+      );
+    });
+
+    test("is started again when it is killed", async (t) => {
+      const state = scratch(t);
+      const child = state.spawn();
+      const waiter = await waiterOn(t, state, child);
+      process.kill(waiter.reader, "SIGKILL");
+      child.finish("Built.");
+      assertFields(await woken(waiter.answer()), ok("Built."));
+    });
+
+    test("is replaced when it is stopped", async (t) => {
+      const state = scratch(t);
+      const child = state.spawn();
+      const waiter = await waiterOn(t, state, child);
+      process.kill(waiter.reader, "SIGSTOP");
+      child.finish("Built.");
+      assertFields(await waiter.answer(), ok("Built."));
+      await until("the stopped one is gone", () => !isAlive(waiter.reader));
+    });
+
+    test("can't hold a wait far past its timeout by being stopped", async (t) => {
+      const state = scratch(t);
+      const waiter = await waiterOn(t, state, state.spawn(), { timeoutSeconds: 2 });
+      process.kill(waiter.reader, "SIGSTOP");
+      assertFields(await woken(waiter.answer()), { status: "timeout" });
+    });
+
+    test("goes when its parent is killed", async (t) => {
+      const state = scratch(t);
+      const waiter = await waiterOn(t, state, state.spawn());
+      waiter.child.kill("SIGKILL");
+      await until("the reader is gone", () => !isAlive(waiter.reader));
+    });
+
+    test("goes when idle, leaves no zombie and no watch, and comes back", async (t) => {
+      const state = scratch(t);
+      const child = state.spawn();
+      const waiter = await waiterOn(t, state, child);
+      child.finish("Built.");
+      await waiter.answer();
+      await until("the reader is reaped", () => resourcesOf(waiter.reader).threads === 0);
+      assert.equal(resourcesOf(waiter.pid).watches, 0);
+      waiter.ask({});
+      assertFields(await waiter.answer(1), ok("Built."));
+    });
+  });
+}
+
+describe("an executable that can't serve is an error that names it", { concurrency: true }, () => {
+  const faults = {
+    missing: (path) => rmSync(path),
+    "not executable": (path) => chmodSync(path, 0o644),
+    "one that exits at once": (path) => writeFileSync(path, "#!/bin/sh\nexit 3\n"),
+    "one that answers nonsense": (path) => writeFileSync(path, "#!/bin/sh\nwhile read line; do echo nonsense; done\n"),
+  };
+  for (const [name, harm] of Object.entries(faults)) {
+    test(name, async (t) => {
+      const state = scratch(t);
+      const from = copyPackage(scratchFolder());
+      harm(join(from, "native/sessions-wait"));
+      const source = "await api.waitSession(input.key, { ...input.options, timeoutSeconds: 0.5 }).then(print, print)";
+      const [answer] = await runScript(source, { key: state.spawn().finish().key, options: state.options }, { from });
+      assertFields(answer, {
+        code: name === "missing" ? "BINARY_MISSING" : /^(BINARY_MISSING|STATE_UNREADABLE|INTERNAL)$/,
+        message: /sessions-wait/,
+      });
+    });
+  }
+});
