@@ -15,6 +15,11 @@ export function listSessions(options?: Options): Promise<Report[]>;
 declare const plugin: { id: string; name: string; description: string; register(api: unknown): void };
 export default plugin;
 
+/** Lets a field be read before `status` is known: on the other members of the union it is undefined. */
+type OneOf<Union, Keys extends PropertyKey = Union extends unknown ? keyof Union : never> = Union extends unknown
+  ? Union & { [Key in Exclude<Keys, keyof Union>]?: undefined }
+  : never;
+
 export type Options = {
   /** The state folder. By default, the one that OpenClaw would use. */
   stateDir?: string;
@@ -57,7 +62,7 @@ export type Group = {
 };
 
 /** The state of one session. `timeout` comes from a wait and `running` from a check: both mean "still at work". */
-export type Report = {
+export type Report = OneOf<{
   status: "closed";
   outcome: Outcome;
   session_key: string;
@@ -65,15 +70,13 @@ export type Report = {
   label?: string;
   message_count: number;
   /** The record or store that was read. */
-  file?: string;
-  cwd?: string;
-  pid?: number;
+  file?: string | null;
+  cwd?: string | null;
+  pid?: number | null;
   /** The start of its latest text, while it is unfinished or after a bad end. */
   last_message?: string;
-  /** Milliseconds since 1970. Deadlines never use this: the wall clock can jump. */
   last_used_at?: string;
   idle_seconds?: number;
-  /** A length of time that is written as a number of seconds. */
   waited_seconds?: number;
   /** What to do next. */
   hint?: string;
@@ -97,7 +100,7 @@ export type Report = {
   /** Where the next page starts, if there is one. */
   next_offset?: number;
   /** The run's final answer, for `ok` and `unknown`. Lists leave it out. */
-  result?: string;
+  result?: string | null;
 } | {
   status: "timeout";
   phase: Phase;
@@ -106,15 +109,13 @@ export type Report = {
   label?: string;
   message_count: number;
   /** The record or store that was read. */
-  file?: string;
-  cwd?: string;
-  pid?: number;
+  file?: string | null;
+  cwd?: string | null;
+  pid?: number | null;
   /** The start of its latest text, while it is unfinished or after a bad end. */
   last_message?: string;
-  /** Milliseconds since 1970. Deadlines never use this: the wall clock can jump. */
   last_used_at?: string;
   idle_seconds?: number;
-  /** A length of time that is written as a number of seconds. */
   waited_seconds?: number;
   /** What to do next. */
   hint?: string;
@@ -129,15 +130,13 @@ export type Report = {
   label?: string;
   message_count: number;
   /** The record or store that was read. */
-  file?: string;
-  cwd?: string;
-  pid?: number;
+  file?: string | null;
+  cwd?: string | null;
+  pid?: number | null;
   /** The start of its latest text, while it is unfinished or after a bad end. */
   last_message?: string;
-  /** Milliseconds since 1970. Deadlines never use this: the wall clock can jump. */
   last_used_at?: string;
   idle_seconds?: number;
-  /** A length of time that is written as a number of seconds. */
   waited_seconds?: number;
   /** What to do next. */
   hint?: string;
@@ -156,7 +155,7 @@ export type Report = {
   session_key: string;
   code: string;
   error: string;
-};
+}>;
 
 /** How a run ended. `lost`: its gateway is gone. `unknown`: the only record of it holds no outcome. */
 export type Outcome = "ok" | "failed" | "timed_out" | "cancelled" | "lost" | "unknown";
@@ -171,7 +170,6 @@ export type Artifact = {
   /** Relative to the child's `cwd`. */
   path: string;
   bytes: number;
-  /** Milliseconds since 1970. Deadlines never use this: the wall clock can jump. */
   modified_at: string;
 };
 

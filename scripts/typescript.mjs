@@ -16,6 +16,11 @@ export function listSessions(options?: Options): Promise<Report[]>;
 
 declare const plugin: { id: string; name: string; description: string; register(api: unknown): void };
 export default plugin;
+
+/** Lets a field be read before \`status\` is known: on the other members of the union it is undefined. */
+type OneOf<Union, Keys extends PropertyKey = Union extends unknown ? keyof Union : never> = Union extends unknown
+  ? Union & { [Key in Exclude<Keys, keyof Union>]?: undefined }
+  : never;
 `;
 
 /** The options that only JavaScript can express. */
@@ -28,7 +33,10 @@ const JS_OPTIONS = {
 export function declarations({ options, replies }) {
   const after = { ...options.properties.after, verbatim: "string | Date" };
   const types = { Options: { type: "object", properties: { ...options.properties, after, ...JS_OPTIONS } }, ...replies };
-  const declared = Object.entries(types).map(([name, schema]) => `${comment(schema, "")}export type ${name} = ${render(schema, "")};\n`);
+  const declared = Object.entries(types).map(([name, schema]) => {
+    const type = name === "Report" ? `OneOf<${render(schema, "")}>` : render(schema, "");
+    return `${comment(schema, "")}export type ${name} = ${type};\n`;
+  });
   return [FUNCTIONS, ...declared].join("\n");
 }
 

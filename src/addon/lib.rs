@@ -16,6 +16,7 @@ use sessions_wait_core::engine::Engine;
 use sessions_wait_core::{Error, tools};
 use tokio::runtime::{Builder, Runtime};
 
+pub use self::launch::launch;
 use self::link::{Line, Link, Listener};
 
 /// Shared by all of the process's threads that load this copy of the addon.
@@ -50,7 +51,6 @@ impl Channel {
     }
 
     #[napi(catch_unwind)]
-    #[expect(clippy::needless_pass_by_value, reason = "napi passes arguments by value")]
     pub fn start(&self, id: u32, request: String, environment: Object) -> napi::Result<()> {
         let line = Arc::new(Line { link: self.link.clone(), id });
         let work = request::prepare(&request, |name| environment.get(name).ok().flatten(), self.engine.clone(), &line);
@@ -86,7 +86,6 @@ impl Drop for Channel {
 
 /// The host checks a tool's arguments against its schema, so they are tidied before that too.
 #[napi(catch_unwind)]
-#[expect(clippy::needless_pass_by_value, reason = "napi passes arguments by value")]
 pub fn tidy_arguments(json: String) -> String {
     request::from_js(&json).map_or_else(|_| json.clone(), |arguments| tools::tidy(arguments).to_string())
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 /// Milliseconds since 1970. Deadlines never use this: the wall clock can jump.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord, JsonSchema)]
-#[schemars(with = "String", inline)]
+#[schemars(with = "String", inline, description = "")]
 pub struct Time(pub i64);
 
 impl Time {
@@ -83,7 +83,7 @@ impl<'de> Deserialize<'de> for Time {
 
 /// A length of time that is written as a number of seconds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, JsonSchema)]
-#[schemars(with = "f64", inline)]
+#[schemars(with = "f64", inline, description = "")]
 pub struct Seconds(pub Duration);
 
 impl Seconds {

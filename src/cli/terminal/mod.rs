@@ -4,6 +4,7 @@ pub mod live;
 pub mod results;
 pub mod table;
 
+use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
@@ -34,7 +35,7 @@ pub fn print_json(value: &impl Serialize) {
     // JSON escapes only some control characters by itself.
     let escape = |mut text: String, letter: char| {
         if drives_terminal(letter) {
-            text.push_str(&format!("\\u{:04x}", u32::from(letter)))
+            let _ = write!(text, "\\u{:04x}", u32::from(letter));
         } else {
             text.push(letter)
         }

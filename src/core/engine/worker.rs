@@ -88,8 +88,8 @@ impl Worker {
         }
     }
 
-    /// What happened between the reading and now went unheeded, except to the sources of `followed`.
-    fn follow(&mut self, id: u64, follower: Follower, followed: &Trail) {
+    /// What happened between the reading and now went unheeded, except to the sources of `heeded`.
+    fn follow(&mut self, id: u64, follower: Follower, heeded: &Trail) {
         let (now, trail) = (Instant::now(), follower.trail.clone());
         self.next_poll = self.next_poll.into_iter().chain([now + follower.poll]).min();
         self.ledger.insert(id, follower, now);
@@ -101,7 +101,7 @@ impl Worker {
             let is_watched = self.watcher.covers(source.folder()) == Some(true);
             self.ledger.schedule(source, |entry| {
                 entry.pace.set_watched(source, is_watched);
-                followed.0.iter().all(|(known, _)| known != source).then(|| entry.pace.after_event(now))
+                heeded.0.iter().all(|(known, _)| known != source).then(|| entry.pace.after_event(now))
             });
         }
     }
@@ -170,8 +170,8 @@ impl Worker {
         let unchanged: Vec<_> = followers.into_iter().filter_map(recheck).collect();
         let changed = count - unchanged.len();
         for (trail, id, mut follower) in unchanged {
-            let followed = std::mem::replace(&mut follower.trail, trail);
-            self.follow(id, follower, &followed);
+            let heeded = std::mem::replace(&mut follower.trail, trail);
+            self.follow(id, follower, &heeded);
         }
         changed
     }

@@ -121,8 +121,11 @@ pub struct About {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Place {
     /// The record or store that was read.
+    #[schemars(extend("x-nullable" = true))]
     pub file: Option<String>,
+    #[schemars(extend("x-nullable" = true))]
     pub cwd: Option<String>,
+    #[schemars(extend("x-nullable" = true))]
     pub pid: Option<i64>,
 }
 

@@ -15,6 +15,7 @@ pub struct Page {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_offset: Option<usize>,
     /// The run's final answer, for `ok` and `unknown`. Lists leave it out.
+    #[schemars(extend("x-nullable" = true))]
     pub result: Option<String>,
 }
 

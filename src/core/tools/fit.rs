@@ -106,11 +106,14 @@ fn reduce_one(report: &mut Report, detail: Detail, most_artifacts: usize, text_c
         }
         Report::Ambiguous { session_key, candidates, hint } if is_terse => {
             clip(session_key, text_chars + 40);
-            candidates.iter_mut().for_each(|keys| keys.truncate(if detail == Detail::Bare { 0 } else { 2 }));
+            if let Some(keys) = candidates {
+                keys.truncate(if detail == Detail::Bare { 0 } else { 2 });
+            }
             *hint = None;
         }
         Report::Error { session_key, error, .. } if is_terse => {
-            [session_key, error].into_iter().for_each(|text| clip(text, text_chars + 40))
+            clip(session_key, text_chars + 40);
+            clip(error, text_chars + 40);
         }
         _ => {}
     }

@@ -22,16 +22,27 @@ pub fn own_messages<'a>(turn: &Turn<'a>) -> Vec<&'a Message> {
 }
 
 fn without_additions(all: &[Message]) -> (Vec<&Message>, bool) {
-    let (mut kept, mut is_automatic, mut was_sent) = (Vec::<&Message>::new(), false, false);
+    let mut kept: Vec<&Message> = Vec::new();
+    let (mut is_automatic, mut was_sent, mut was_sent_before) = (false, false, false);
     for message in all {
         let previous = kept.last().copied();
         match (&message.body, previous.map(|previous| &previous.body)) {
             (Body::Prompt(kind, _), _) => {
-                (is_automatic, was_sent) = (*kind == Prompt::Automatic, matches!(kind, Prompt::Sent(_)))
+                is_automatic = *kind == Prompt::Automatic;
+                if !is_automatic {
+                    (was_sent_before, was_sent) = (was_sent, matches!(kind, Prompt::Sent(_)));
+                }
             }
             // Up to 2026.7 the host repeats a run's narration as a final message after a yield or an abort.
             (Body::Reply(Stop::Copied, _), Some(Body::Yield | Body::Reply(Stop::Aborted(_), _))) => continue,
             (Body::Yield, _) => was_sent = false,
+            // Only the exchange's own steps invite these words, so the prompt before one was such a step too.
+            (Body::Reply(Stop::Done, text), Some(Body::Prompt(Prompt::Sent(_), _)))
+                if !is_automatic && was_sent_before && matches!(text.trim(), "ANNOUNCE_SKIP" | "REPLY_SKIP") =>
+            {
+                kept.pop();
+                is_automatic = true;
+            }
             // From 2026.7 the exchange's last step has no prompt: it is a second reply to the one that was sent.
             (Body::Reply(..), _)
                 if was_sent && previous.is_some_and(|previous| is_reply_of_other_run(previous, message)) =>

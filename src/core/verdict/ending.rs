@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::turn::{Claim, Turn, Witness};
 use super::{Phase, State, answer};
-use crate::facts::{Announce, Body, End, Facts, Outcome, Prompt, Stage, Status, Stop, TaskKind};
+use crate::facts::{Announce, Body, End, Facts, Message, Outcome, Prompt, Stage, Status, Stop, TaskKind};
 use crate::time::Time;
 
 /// For one write that trails another. The longest lag seen under load was 6 s.
@@ -112,11 +112,11 @@ fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
 
 /// The next turn began between the reading of the records and that of the transcript.
 fn has_newer_prompt(facts: &Facts, turn: &Turn, end: &End) -> bool {
-    let is_newer = |prompt: &&crate::facts::Message| {
+    let is_newer = |prompt: &Message| {
         matches!(&prompt.body, Body::Prompt(kind, _) if *kind != Prompt::Automatic) && prompt.at > end.at
     };
     // 2026.5 writes an ACP turn's own prompt after its end.
-    !facts.key.is_acp() && turn.messages.last().filter(is_newer).is_some()
+    !facts.key.is_acp() && turn.messages.last().is_some_and(is_newer)
 }
 
 /// On 2026.5 the records can be wrong for good, where the transcript is right.

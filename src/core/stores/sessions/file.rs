@@ -14,9 +14,11 @@ use crate::stores::Search;
 use crate::stores::transcript::{self, Reach};
 use crate::{Error, Result};
 
+type Entries = HashMap<SessionKey, (Listing, Result<Entry, String>)>;
+
 pub struct IndexFile {
     path: PathBuf,
-    entries: Rc<HashMap<SessionKey, (Listing, Result<Entry, String>)>>,
+    entries: Rc<Entries>,
 }
 
 impl IndexFile {
@@ -34,7 +36,7 @@ impl IndexFile {
             {
                 return Err(Error::unknown_shape(&path, "it holds no session entries"));
             }
-            Ok(written.into_iter().map(parse).collect::<HashMap<_, _>>())
+            Ok(written.into_iter().map(parse).collect::<Entries>())
         })?;
         Ok(entries.map(|entries| Self { path, entries }))
     }

@@ -1,0 +1,47 @@
+// Stands for a 2026.9.6 gateway, in a process of its own so that its work is not counted as the waits'.
+import { setTimeout as sleep } from "node:timers/promises";
+import { State } from "../__test__/support/state.js";
+import { median, now } from "./measure.mjs";
+
+const COMMITS_PER_SECOND = 300;
+
+const state = new State("2026.9.6");
+const unrelated = state.spawn();
+let children;
+
+/** Gives the median time of a commit. Three in four go to the agent's database, as in a busy gateway. */
+async function chatter(seconds) {
+  const [began, costs] = [now(), []];
+  for (let count = 0; count < seconds * COMMITS_PER_SECOND; count++) {
+    await sleep(began + (count * 1000) / COMMITS_PER_SECOND - now());
+    const before = now();
+    if (count % 4) unrelated.writeEntry();
+    else unrelated.writeRecord({ lastEventAt: count });
+    costs.push(now() - before);
+  }
+  return median(costs);
+}
+
+const ORDERS = {
+  chatter,
+  spawn(count) {
+    children = state.batch(() => Array.from({ length: count }, () => state.spawn().useTool()));
+    return { stateDir: state.dir, keys: children.map((child) => child.key) };
+  },
+  async finishOneAmidChatter() {
+    const noise = chatter(8);
+    await sleep(6000);
+    children.shift().finish();
+    const endedAt = now();
+    await noise;
+    return endedAt;
+  },
+  async finishAll() {
+    state.batch(() => children.forEach((child) => (child.writeReply("Done."), child.writeSessionEnd())));
+    state.batch(() => children.forEach((child) => child.writeRunEnd("ok", { text: "Done." })));
+    return now();
+  },
+};
+
+process.on("message", async ({ name, argument }) => process.send(await ORDERS[name](argument)));
+process.on("disconnect", () => state.dispose());
