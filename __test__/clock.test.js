@@ -5,6 +5,7 @@ import { machine } from "node:os";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { replaceFile } from "./support/files.js";
+import { writeLock } from "./support/gateway.js";
 import { assertFields, begin, check, ok, scratch, scratchFolder, until, woken } from "./support/harness.js";
 import { startScript } from "./support/processes.js";
 import { LAYOUTS } from "./support/state.js";
@@ -54,6 +55,21 @@ describe("the clock", { concurrency: true }, () => {
       ok(null),
     );
   });
+
+  test("set back after the gateway started, a new child is not lost", async (t) => {
+    const state = scratch(t);
+    writeLock(state, { startedAt: Date.now() + HOUR * 1000 });
+    assertFields(await check(state, state.spawn()), { status: "running" });
+  });
+
+  for (const layout of LAYOUTS) {
+    test(`${layout}: set back between two turns, the first answer is not the second's`, async (t) => {
+      const state = scratch(t, layout);
+      const session = state.ago(-HOUR, () => state.session().finish("First.")).start();
+      assertFields(await check(state, session), { status: "running" });
+      assertFields(await check(state, session.finish("Second.")), ok("Second."));
+    });
+  }
 
   if (existsSync(FAKETIME)) {
     for (const jump of ["+1d", "-1d"]) {

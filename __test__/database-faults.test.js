@@ -82,6 +82,19 @@ describe("a database with a rollback journal", { concurrency: true }, () => {
     await assert.rejects(check(state, child), { code: "STATE_UNREADABLE", message: /\.sqlite.*(locked|busy)/s });
   });
 
+  test("that is locked doesn't hold up waits on another folder", async (t) => {
+    const [{ state, child }, other] = [journalled(t), scratch(t)];
+    everywhere(state, "BEGIN EXCLUSIVE");
+    const stuck = Array.from({ length: 50 }, () => wait(state, child));
+    const free = other.spawn();
+    const { report } = await woken(begin(other, free));
+    free.finish("Built.");
+    assertFields(await woken(report), ok("Built."));
+    child.finish();
+    everywhere(state, "COMMIT");
+    await Promise.allSettled(stuck);
+  });
+
   test("that is locked for a moment is read afterwards", async (t) => {
     const { state, child } = journalled(t);
     everywhere(state, "BEGIN EXCLUSIVE");

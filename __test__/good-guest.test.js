@@ -4,6 +4,7 @@ import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { listSessions } from "../index.js";
+import { replaceFile } from "./support/files.js";
 import { assertFields, begin, check, ok, scratch, scratchFolder, until, wait, woken } from "./support/harness.js";
 import * as proc from "./support/processes.js";
 import { LAYOUTS } from "./support/state.js";
@@ -114,6 +115,15 @@ if (HAS_PROC) {
     const locks = proc.locksOf(process.pid);
     const { artifacts } = await check(state, child, { artifacts: ["**/*.sqlite*"] });
     assert.equal(artifacts.length, 6);
+    assert.deepEqual(proc.locksOf(process.pid), locks);
+  });
+
+  test("locks are kept when openclaw.json names a database as the session store", async (t) => {
+    const state = scratch(t);
+    const child = state.spawn().finish("Built.");
+    replaceFile(join(state.dir, "openclaw.json"), { session: { store: child.sessions.store.path } });
+    const locks = proc.locksOf(process.pid);
+    await readEveryWay(state, child);
     assert.deepEqual(proc.locksOf(process.pid), locks);
   });
 

@@ -113,6 +113,14 @@ test("a child's key in some other tool's output is not a report", async (t) => {
   assert.deepEqual(keysOf(await controller.wait()), [child.key]);
 });
 
+test("a sibling's report quoted in a child's answer is not a report", async (t) => {
+  const state = scratch(t);
+  const controller = controllerIn(state);
+  const quoted = state.spawn().finish();
+  await controller.wait({ session_key: state.spawn().finish(JSON.stringify(await check(state, quoted))).key });
+  assert.deepEqual(keysOf(await controller.wait()), [quoted.key]);
+});
+
 test("of more than 50 children a call takes the oldest and says so, and the next takes the rest", async (t) => {
   const state = scratch(t);
   const controller = controllerIn(state);

@@ -13,21 +13,71 @@ function interleaved(random, lists) {
   return turns.map((n) => left[n].shift());
 }
 
-/** What a native child's stores are told at its end, once the transcript has the answer. */
-function nativeEnd(child, random) {
+/** Each ending in the words of the transcript, the session, the registry and the tasks, and as it is reported. */
+const ENDINGS = [
+  {
+    reply: [ANSWER],
+    session: "done",
+    run: "ok",
+    task: "succeeded",
+    details: { text: ANSWER },
+    expected: { ...ok(ANSWER), result_partial: undefined },
+  },
+  {
+    reply: [[], { stopReason: "error", errorMessage: "400 no" }],
+    session: "failed",
+    run: "error",
+    task: "failed",
+    details: { error: "400 no" },
+    expected: { outcome: "failed", error: /400 no/ },
+  },
+  {
+    reply: [[], { stopReason: "aborted" }],
+    session: "timeout",
+    run: "timeout",
+    task: "timed_out",
+    details: {},
+    expected: { outcome: "timed_out" },
+  },
+  {
+    reply: [[], { stopReason: "aborted" }],
+    session: "killed",
+    run: "error",
+    task: "cancelled",
+    details: { error: "killed", reason: "subagent-killed" },
+    expected: { outcome: "cancelled" },
+  },
+];
+const [SUCCESS] = ENDINGS;
+
+function nativeEnd(child, random, ending) {
+  const { reply, session, run, task: status, details } = ending;
+  const transcript = [() => child.writeReply(...reply)];
   const registry = [
-    () => child.writeRunEnd("ok", { text: ANSWER }),
-    () => child.writeResultCopy(ANSWER),
+    () => child.writeRunEnd(run, details),
+    () => child.writeResultCopy(details.text),
     () => child.cleanUp(),
   ];
   const tasks = child.tasks.map((task) => [
-    () => child.writeTaskEnd("succeeded", { tasks: [task] }),
-    () => child.writeTaskEnd("succeeded", { tasks: [task], text: ANSWER }),
+    () => child.writeTaskEnd(status, { tasks: [task], error: details.error }),
+    () => child.writeTaskEnd(status, { tasks: [task], ...details }),
   ]);
-  return [
-    () => child.writeReply(ANSWER),
-    ...interleaved(random, [[() => child.writeSessionEnd()], registry, ...tasks]),
-  ];
+  const stores = [[() => child.writeSessionEnd(session, { error: details.error })], registry, ...tasks];
+  // Only on success is the transcript sure to be first.
+  return ending === SUCCESS
+    ? [...transcript, ...interleaved(random, stores)]
+    : interleaved(random, [transcript, ...stores]);
+}
+
+/** From 2026.8 the registry says that a run is paused, but 2026.8 still ends its task. */
+function yielding(child, random) {
+  const paused = () => ({
+    pauseReason: "sessions_yield",
+    execution: { ...child.record.execution, status: "terminal", endedAt: child.endTime() },
+  });
+  const writes = [() => child.writeEntry({ endedAt: child.endTime() }), () => child.writeRecord(paused())];
+  if (!child.state.since("2026.9.6")) writes.push(() => child.writeTaskEnd());
+  return [() => child.useTool("Waiting.", { name: "sessions_yield" }), ...random.shuffled(writes)];
 }
 
 /** A yield up to 2026.7 is written as a success. The flag that says otherwise comes at any time. */
@@ -61,7 +111,7 @@ const LIVES = {
     }
     if (random.below(2)) {
       let worker;
-      const pause = state.since("2026.8") ? [() => child.pause()] : falseSuccess(child, random);
+      const pause = state.since("2026.8") ? yielding(child, random) : falseSuccess(child, random);
       const spawn = () => (worker = state.spawn({ parent: child.key, announce: true }));
       before.push(spawn, ...interleaved(random, [pause, [() => worker.finish("Worker's text.")]]));
       before.push(
@@ -69,7 +119,8 @@ const LIVES = {
         ...random.shuffled([() => worker.deliver(), () => child.writeSessionStart()]),
       );
     }
-    return { child, before, end: nativeEnd(child, random) };
+    const ending = random.pick([SUCCESS, ...ENDINGS]);
+    return { child, before, end: nativeEnd(child, random, ending), expected: ending.expected };
   },
 
   acp(state, random) {
@@ -80,6 +131,7 @@ const LIVES = {
     return {
       child,
       before,
+      expected: SUCCESS.expected,
       end: [
         () => child.writeAgentEnd("succeeded", { answer: ANSWER }),
         ...(state.since("2026.7") ? rest : random.shuffled(rest)),
@@ -89,18 +141,18 @@ const LIVES = {
 };
 
 for (const layout of LAYOUTS) {
-  test(`${layout}: no order of the host's writes gives closed before the run has ended, or a wrong answer after`, async (t) => {
+  test(`${layout}: no order of the host's writes gives closed before the run has ended, or a wrong ending after`, async (t) => {
     const random = seeded();
     const state = scratch(t, layout);
     for (let round = 0; round < 40; round++) {
-      const { child, before, end } = LIVES[round % 4 ? "native" : "acp"](state, random);
+      const { child, before, end, expected } = LIVES[round % 4 ? "native" : "acp"](state, random);
       const target = random.pick([child.key, child.runId]);
       let closed = false;
       for (const [step, write] of [...before, ...end].entries()) {
         write();
         const report = { round, step, write: String(write), ...(await check(state, target)) };
         closed ||= step >= before.length && report.status === "closed";
-        assertFields(report, closed ? { ...ok(ANSWER), result_partial: undefined } : { status: "running" });
+        assertFields(report, closed ? expected : { status: "running" });
       }
       assert.ok(closed, `round ${round} never closed`);
     }

@@ -83,6 +83,28 @@ if (HAS_PROC) {
       await until("the reader is gone", () => !isAlive(waiter.reader));
     });
 
+    test("goes with its parent even while it is stopped", async (t) => {
+      const state = scratch(t);
+      const waiter = await waiterOn(t, state, state.spawn());
+      process.kill(waiter.reader, "SIGSTOP");
+      waiter.child.kill("SIGKILL");
+      await until("the reader is gone", () => !isAlive(waiter.reader));
+    });
+
+    test("is killed again and again under waits that each end rightly", async (t) => {
+      const state = scratch(t);
+      const child = state.spawn();
+      const waiter = await waiterOn(t, state, child);
+      for (let n = 0; n < 20; n++) {
+        waiter.ask({});
+        const reader = await until("it has a reader", () => readersOf(waiter.pid)[0]);
+        process.kill(reader, "SIGKILL");
+        await until("that one is gone", () => !isAlive(reader));
+      }
+      child.finish("Built.");
+      for (let n = 0; n <= 20; n++) assertFields(await woken(waiter.answer(n)), ok("Built."));
+    });
+
     test("goes when idle, leaves no zombie and no watch, and comes back", async (t) => {
       const state = scratch(t);
       const child = state.spawn();

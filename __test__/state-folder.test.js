@@ -6,7 +6,7 @@ import { describe, test } from "node:test";
 import { replaceFile } from "./support/files.js";
 import { startGateway } from "./support/gateway.js";
 import { assertFields, begin, check, ok, scratch, scratchFolder, woken } from "./support/harness.js";
-import { EXECUTABLE, runScript, start } from "./support/processes.js";
+import { EXECUTABLE, cli, runScript, start } from "./support/processes.js";
 
 const KEY = "agent:main:main";
 const configure = (state, config) => replaceFile(join(state.dir, "openclaw.json"), config);
@@ -149,6 +149,21 @@ describe("openclaw.json moves", { concurrency: true }, () => {
   }
 });
 
+describe("the environment moves", () => {
+  async function assertFound(t, config, variables) {
+    const workspace = scratchFolder();
+    const state = scratch(t, "2026.9.6", { paths: { records: join(workspace, "state/sessions") } });
+    configure(state, config);
+    const { key } = state.record().prompt().say("Moved.").close();
+    assertFields(await cli(state, ["check", key], { env: variables(workspace) }), { stdout: "Moved.\n" });
+  }
+
+  test("the workspace", (t) => assertFound(t, {}, (workspace) => ({ OPENCLAW_WORKSPACE_DIR: workspace })));
+
+  test("a path that openclaw.json takes from a variable", (t) =>
+    assertFound(t, { agents: { defaults: { workspace: "${WORK}" } } }, (workspace) => ({ WORK: workspace })));
+});
+
 describe("openclaw.json as people save it", () => {
   const plain = (path) => `{\n  "agents": {\n    "defaults": { "workspace": "${path}" }\n  }\n}\n`;
   const forms = {
@@ -162,6 +177,7 @@ describe("openclaw.json as people save it", () => {
     "with spaces around a path and a slash after it": (path) => plain(` ${path}/ `),
     "with a key written twice": (path) => `{ agents: { defaults: { workspace: "/old", workspace: "${path}" } } }`,
     "with a Latin-1 comment": (path) => Buffer.from(`// café\n${plain(path)}`, "latin1"),
+    "split with $include": () => JSON.stringify({ agents: { $include: "./agents.json5" } }),
     "with other settings of the wrong type": (path) =>
       `{ session: 5, plugins: null, agents: { list: "x", defaults: { workspace: "${path}" } } }`,
   };
@@ -170,6 +186,7 @@ describe("openclaw.json as people save it", () => {
       const workspace = scratchFolder();
       const state = scratch(t, "2026.9.6", { paths: { records: join(workspace, "state/sessions") } });
       configure(state, text(workspace));
+      replaceFile(join(state.dir, "agents.json5"), { defaults: { workspace } });
       assertFields(await check(state, state.record().prompt().say("Moved.").close()), { result: "Moved." });
     });
   }

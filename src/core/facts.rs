@@ -214,8 +214,6 @@ pub struct Transcript {
     /// The end of the conversation, oldest first.
     pub tail: Vec<Message>,
     pub message_count: usize,
-    /// Whether an event in the tail could not be read.
-    pub has_gaps: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -233,6 +231,8 @@ pub enum Body {
     Yield,
     /// The result of any other tool, with the ends that it reported if the tool is one of ours.
     ToolResult(Vec<Reported>),
+    /// A message that is damaged, or archived without its body. It may have been the answer.
+    Gap,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -259,6 +259,8 @@ pub enum Stop {
 }
 
 impl Message {
+    pub const GAP: Self = Self { at: None, run_id: None, body: Body::Gap };
+
     /// The text of a message that ends a turn in good order.
     pub fn final_text(&self) -> Option<&Arc<str>> {
         match &self.body {

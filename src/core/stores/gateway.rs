@@ -9,9 +9,8 @@ use sha2::{Digest, Sha256};
 use super::open_database;
 use crate::disk::file::{Stamp, side_file};
 use crate::disk::{Disk, json};
-use crate::facts::Gateway;
+use crate::facts::{Facts, Gateway};
 use crate::home::{Home, Layout};
-use crate::key::SessionKey;
 use crate::time::Time;
 use crate::{Error, Result};
 
@@ -30,7 +29,7 @@ struct Lock {
     role: Option<String>,
 }
 
-pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Gateway {
+pub fn read(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Gateway {
     let mut locks = Vec::new();
     for path in lock_files(disk, layout.home) {
         let parse =
@@ -45,7 +44,7 @@ pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Gateway {
     } else if is_leased_to_another(disk, layout, lock.pid).unwrap_or(true) {
         Gateway::Unknown
     } else {
-        Gateway::Dead { pid: lock.pid, last_write: last_write(disk, layout, key) }
+        Gateway::Dead { pid: lock.pid, last_write: last_write(disk, layout, facts) }
     }
 }
 
@@ -63,8 +62,11 @@ fn lock_files(disk: &mut Disk, home: &Home) -> Vec<PathBuf> {
     }
     let owner = Stamp::of(&home.state_dir).ok().flatten().and_then(|stamp| stamp.owner);
     let folder = home.temp_dir.join(owner.map_or_else(|| "openclaw".into(), |uid| format!("openclaw-{uid}")));
-    let hash = format!("{:x}", Sha256::digest(home.config_file.as_os_str().as_encoded_bytes()));
-    files.push(folder.join(format!("gateway.{}.lock", &hash[..8])));
+    for config in [Some(home.config_file.clone()), real_path(&home.config_file)].into_iter().flatten() {
+        let hash = format!("{:x}", Sha256::digest(config.as_os_str().as_encoded_bytes()));
+        files.push(folder.join(format!("gateway.{}.lock", &hash[..8])));
+    }
+    files.dedup();
     files
 }
 
@@ -78,10 +80,12 @@ impl Lock {
 }
 
 fn is_same_place(a: &Path, b: &Path) -> bool {
-    let real = |path: &Path| {
-        path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
-    };
-    a == b || real(a).is_some_and(|a| Some(a) == real(b))
+    a == b || real_path(a).is_some_and(|a| Some(a) == real_path(b))
+}
+
+/// The config file need not exist.
+fn real_path(path: &Path) -> Option<PathBuf> {
+    path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
 }
 
 /// From 2026.9 a lease says which host and process the gateway is.
@@ -110,12 +114,16 @@ fn is_this_host(name: &str) -> bool {
     sysinfo::System::host_name().is_ok_and(|own| own.eq_ignore_ascii_case(name))
 }
 
-fn last_write(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Option<Time> {
-    let sessions = layout.session_stores(key.agent().unwrap_or_default());
+fn last_write(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Option<Time> {
+    let sessions = layout.session_stores(facts.key.agent().unwrap_or_default());
     let databases = [layout.state_database(), layout.task_database()].into_iter().chain(sessions.databases);
     let stores = databases
         .flat_map(|database| [side_file(&database, "-wal"), database])
         .chain(sessions.indexes)
         .chain([layout.runs_file()]);
-    stores.filter_map(|path| Some(disk.stat(&path).ok()??.modified_at())).max()
+    let own = [
+        facts.transcript.tail.last().and_then(|message| message.at),
+        facts.record.as_ref().and_then(|record| record.used_at),
+    ];
+    stores.map(|path| Some(disk.stat(&path).ok()??.modified_at())).chain(own).flatten().max()
 }

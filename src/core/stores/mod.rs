@@ -59,7 +59,7 @@ impl Question for FactsQuestion {
             }
         }
         if verdict::may_be_lost(&facts, self.pin.as_ref()) {
-            facts.gateway = disk.unwatched(|disk| gateway::read(disk, &layout, &self.key));
+            facts.gateway = disk.unwatched(|disk| gateway::read(disk, &layout, &facts));
         }
         Ok(facts)
     }

@@ -72,6 +72,12 @@ impl Question for SearchQuestion {
         let layout = Layout::read(disk, &self.home);
         let mut all = Merged::default();
         search_stores(disk, &layout, self, &mut all)?;
+        if all.by_key.is_empty() && self.home.state_dir.is_file() {
+            return Err(Error::InvalidArgument(format!(
+                "The state folder {} is a file.",
+                self.home.state_dir.display()
+            )));
+        }
         Ok(Found {
             listings: all.by_key.into_values().collect(),
             trouble: all.trouble,

@@ -9,7 +9,7 @@ use crate::facts::{Answer, Body, Facts, Message, Origin, Prompt, Stop, TaskKind}
 pub fn own_messages<'a>(turn: &Turn<'a>) -> Vec<&'a Message> {
     let (mut messages, ends_in_automatic_turn) = without_additions(turn.messages);
     // The records of an automatic turn stand for the real one before it.
-    if let Some(start) = turn.started_at.filter(|_| !ends_in_automatic_turn) {
+    if let Some(start) = turn.started_at.filter(|_| !ends_in_automatic_turn && !turn.ended_before_it_began()) {
         messages.retain(|message| !message.is_before(start));
     }
     if let Witness::Registry(run) = turn.witness
@@ -101,7 +101,7 @@ pub fn is_final(facts: &Facts, turn: &Turn) -> bool {
 
 /// `None` if there may have been an answer, and it cannot be read.
 pub fn of(facts: &Facts, turn: &Turn) -> Option<Answer> {
-    let has_gaps = facts.transcript.has_gaps;
+    let has_gaps = own_messages(turn).iter().any(|message| message.body == Body::Gap);
     match (in_transcript(turn), hosts_reading(turn)) {
         (Some(Answer::Empty), Some(Answer::Silent)) => return Some(Answer::Silent),
         (Some(answer), _) => return Some(answer),

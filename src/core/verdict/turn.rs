@@ -83,6 +83,11 @@ impl<'a> Turn<'a> {
         }
     }
 
+    /// The clock was set back meanwhile, so its times cannot tell its messages from earlier ones.
+    pub fn ended_before_it_began(&self) -> bool {
+        matches!(&self.claim, Claim::Ended(End { at: Some(at), .. }) if Some(*at) < self.started_at)
+    }
+
     pub fn last_active_at(&self, facts: &Facts) -> Option<Time> {
         let recorded = facts.record.as_ref().and_then(|record| record.used_at);
         let started = facts.session.as_ref().filter(|_| self.is_newest).and_then(|session| session.started_at);
@@ -233,7 +238,7 @@ impl<'a> Turn<'a> {
 
 /// Whether the session has had a turn that the registry does not track. A pause outlasts such a turn.
 fn has_moved_on(session: &Session, run: &Run) -> bool {
-    let is_later = run.end.as_ref().is_some_and(|end| session.started_at > end.at);
+    let is_later = run.end.as_ref().is_some_and(|end| session.started_at > end.at.max(run.started_at));
     is_later && !(run.stage == Stage::Paused && matches!(session.status, Some(Status::Ended(_))))
 }
 
@@ -250,6 +255,7 @@ fn end_in(messages: &[Message]) -> End {
         Some(Body::Reply(Stop::Done | Stop::Copied | Stop::Length, _)) => (Outcome::Ok, None),
         Some(Body::Reply(Stop::Error(error), _)) => (Outcome::Failed, error.clone()),
         Some(Body::Reply(Stop::Aborted(error), _)) => (super::ending::of_abort(error.as_deref()), error.clone()),
+        Some(Body::Gap) => (Outcome::Unknown, None),
         _ => (Outcome::Cancelled, Some("The run was cut off before it answered.".into())),
     };
     End { at: last.and_then(|message| message.at), outcome, error }

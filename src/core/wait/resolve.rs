@@ -28,12 +28,17 @@ impl Call {
     }
 
     pub(super) async fn resolve(&self, target: &Target) -> Result<Resolution> {
-        let mut searches = target.searches(self.strictness()).into_iter().peekable();
+        let mut searches = target.searches().into_iter().peekable();
         loop {
             let question = self.search(searches.next().unwrap_or(Search::All), target.agent.clone());
             let reading = self.read(&question).await;
             let found = reading.answer.as_ref().map_err(Clone::clone)?;
-            let mut matches = self.visible(target.matches(&found.listings, self.strictness())).await?;
+            let matches = target.matches(&found.listings, self.strictness());
+            // A caller that has an ancestor's whole key learns nothing from being refused.
+            if let Some(exact) = matches.iter().find(|found| found.rank == Rank::Key) {
+                self.refuse_deadlock(&exact.listing).await?;
+            }
+            let mut matches = self.visible(matches).await?;
             let best = matches.iter().map(|found| found.rank).min();
             matches.retain(|found| Some(found.rank) == best);
             // A store that could not be searched may hold a better match, or an equal one.

@@ -51,7 +51,7 @@ fn read_forwards(path: &Path, lines: impl Read, reach: Reach) -> Result<Transcri
             }
             Ok(_) => {}
             // Its end is what matters, and that is lost.
-            Err(_) => return Ok(Transcript { has_gaps: true, ..Transcript::default() }),
+            Err(_) => return Ok(Transcript { tail: vec![Message::GAP], message_count: count }),
         }
         if let Ok(Some(message)) = event::parse(&line) {
             count += 1;

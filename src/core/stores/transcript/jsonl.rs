@@ -5,9 +5,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use memchr::memmem;
-
-use super::{Reach, Tail};
+use super::{Reach, Tail, event};
 use crate::disk::{Disk, file};
 use crate::facts::Transcript;
 use crate::{Error, Result, limits};
@@ -49,9 +47,13 @@ fn tail(file: &File, path: &Path, reach: Reach) -> Result<Tail> {
     let mut start = file.metadata().map_err(|error| Error::unreadable(path, error))?.len();
     // The bytes from `start` up to the oldest line that was taken.
     let mut rest = Vec::new();
+    let mut is_last = true;
     let mut take = |line: &[u8]| match line.len() {
         length if length > limits::EVENT_BYTES => Err(Error::event_too_large(path)),
-        _ if line.trim_ascii().is_empty() => Ok(ControlFlow::Continue(())),
+        // A last line without its line break may still be on its way, and other debris hides no answer.
+        _ if (std::mem::take(&mut is_last) || !looks_like_message(line)) && event::parse(line).is_err() => {
+            Ok(ControlFlow::Continue(()))
+        }
         _ => Ok(tail.take(Some(line))),
     };
     'reading: while start > 0 && rest.len() <= limits::EVENT_BYTES {
@@ -72,6 +74,14 @@ fn tail(file: &File, path: &Path, reach: Reach) -> Result<Tail> {
     Ok(tail)
 }
 
+/// Judges by the start alone, as an event's `type` is among its first fields.
+fn looks_like_message(line: &[u8]) -> bool {
+    let head = &line[..line.len().min(256)];
+    [&br#""type":"message""#[..], br#""type": "message""#]
+        .iter()
+        .any(|field| memchr::memmem::find(head, field).is_some())
+}
+
 fn read_before(mut file: &File, end: u64, length: u64) -> io::Result<Vec<u8>> {
     let length = length.min(end);
     let mut bytes = Vec::with_capacity(usize::try_from(length).unwrap_or(0));
@@ -88,15 +98,14 @@ fn count(mut file: &File, previous: Option<&Counted>) -> io::Result<(Counted, us
     };
     file.seek(SeekFrom::Start(counted.bytes))?;
     let mut reader = BufReader::with_capacity(1 << 16, file);
-    let (mut line, finder) = (Vec::new(), memmem::Finder::new(br#""message""#));
+    let mut line = Vec::new();
     loop {
         line.clear();
         (&mut reader).take(limits::EVENT_BYTES as u64).read_until(b'\n', &mut line)?;
-        // An event's `type` is its first field.
-        let is_message = finder.find(&line[..line.len().min(64)]).is_some();
+        let is_message = looks_like_message(&line);
         if !line.ends_with(b"\n") && line.len() < limits::EVENT_BYTES {
             counted.last_bytes = read_before(file, counted.bytes, LANDMARK_BYTES)?;
-            return Ok((counted, (is_message && super::event::parse(&line).is_ok()).into()));
+            return Ok((counted, (is_message && event::parse(&line).is_ok()).into()));
         }
         counted.messages += usize::from(is_message);
         counted.bytes += line.len() as u64;

@@ -35,12 +35,11 @@ struct Tail {
     has_text: bool,
     /// Two final messages in a row can only be told apart by the prompt before them.
     needs_prompt: bool,
-    has_gaps: bool,
 }
 
 impl Tail {
     fn new(reach: Reach) -> Self {
-        Self { reach, newest_first: Vec::new(), has_text: false, needs_prompt: false, has_gaps: false }
+        Self { reach, newest_first: Vec::new(), has_text: false, needs_prompt: false }
     }
 
     /// `None` is an event whose body is gone.
@@ -48,10 +47,7 @@ impl Tail {
         match event.map(event::parse) {
             Some(Ok(Some(message))) => self.push(message),
             Some(Ok(None)) => ControlFlow::Continue(()),
-            Some(Err(_)) | None => {
-                self.has_gaps = true;
-                ControlFlow::Continue(())
-            }
+            Some(Err(_)) | None => self.push(Message::GAP),
         }
     }
 
@@ -74,7 +70,7 @@ impl Tail {
                 self.has_text |= !text.is_empty();
                 self.needs_prompt |= follows_final && message.final_text().is_some();
             }
-            Body::Yield | Body::ToolResult(_) => {}
+            Body::Yield | Body::ToolResult(_) | Body::Gap => {}
         }
         let is_past_answer = self.has_text && message.is_tool_traffic() && !self.needs_prompt;
         is_past_answer || self.newest_first.len() >= LAST_ANSWER_MESSAGES
@@ -82,6 +78,6 @@ impl Tail {
 
     fn finish(mut self, message_count: usize) -> Transcript {
         self.newest_first.reverse();
-        Transcript { tail: self.newest_first, message_count, has_gaps: self.has_gaps }
+        Transcript { tail: self.newest_first, message_count }
     }
 }

@@ -1,0 +1,41 @@
+// Waits that must end before their child does.
+import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { Session, until } from "./rig/index.js";
+import { assertHas, onEachRelease } from "./scenarios.js";
+
+const setup = () => ({
+  config: { tools: { sessions: { visibility: "all" } }, agents: { defaults: { subagents: { maxConcurrent: 1 } } } },
+});
+
+onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario) => {
+  scenario("ends at /stop, and leaves the child at work", async (gateway, { waitThrough }) => {
+    // The child is another session's, because from 2026.8 the host itself stops a session's own.
+    const child = await gateway.session().spawn();
+    await child.asked();
+    const waiter = new Session(gateway, { key: "agent:main:impatient" });
+    // Only the connection that began a run may stop it.
+    const send = (message) => gateway.rpc("chat.send", { sessionKey: waiter.key, message, idempotencyKey: randomUUID() });
+    await send(waiter.prompt);
+    await waiter.enter("sessions_wait", { session_key: child.key, timeoutSeconds: 300 });
+
+    assertHas(await send("/stop"), { aborted: true });
+    await send("Are you free now?");
+    await until("the session takes its next message", async () => {
+      const { messages } = await waiter.asked({ seconds: 60 });
+      return messages.some(({ text }) => text.includes("Are you free now?"));
+    });
+
+    const report = await waitThrough(child, () => child.say("Undisturbed."));
+    assertHas(report, { outcome: "ok", result: "Undisturbed." });
+  });
+
+  scenario("ends within 30 s when its caller holds the slot that the child needs", async (gateway) => {
+    const child = await gateway.session().spawn();
+    const grandchild = await child.spawn();
+    const report = await child.call("sessions_wait", { session_key: grandchild.key, timeoutSeconds: 300 });
+    assertHas(report, { status: "timeout", phase: "queued", hint: /sessions_yield/ });
+    assert.ok(report.waited_seconds <= 30, `it waited ${report.waited_seconds} s`);
+    assert.equal(grandchild.requests.length, 0);
+  });
+});

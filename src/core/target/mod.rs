@@ -1,0 +1,97 @@
+//! What a caller typed to name a session. `rank` says which sessions that can mean.
+
+mod rank;
+
+use percent_encoding::percent_decode_str;
+
+pub use self::rank::{Match, Rank, Strictness};
+use crate::key::SessionKey;
+use crate::stores::Search;
+use crate::{Error, Result, limits};
+
+#[derive(Debug, Clone)]
+pub struct Target {
+    /// Without the spaces, quotes and dots around it.
+    pub text: String,
+    /// In lower case: the agent that the key names, or that the caller did.
+    pub agent: Option<String>,
+    folded: String,
+    /// It ended in `...`, so it is known to be only the start of a name.
+    is_cut: bool,
+}
+
+impl Target {
+    /// `argument` is the caller's name for the target, for errors.
+    pub fn parse(typed: &str, agent_id: Option<&str>, argument: &str) -> Result<Self> {
+        let (text, is_cut) = undecorated(typed);
+        if text.is_empty() {
+            return Err(Error::InvalidArgument(format!(
+                "{argument} is empty. Pass a session key, a run id or a label."
+            )));
+        }
+        if text.chars().nth(limits::TARGET_CHARS).is_some() {
+            return Err(Error::ArgumentLimit(format!("{argument} is over the limit of 1,024 characters.")));
+        }
+        // Only an encoded key is decoded: anywhere else a percent sign is text.
+        let is_encoded = text.to_lowercase().starts_with("agent%3a");
+        let text = if is_encoded { percent_decode_str(text).decode_utf8_lossy().into_owned() } else { text.into() };
+        let folded = text.to_lowercase();
+        let named = SessionKey::from(&*folded).agent().map(String::from);
+        let agent = match (named, agent_id.map(parse_agent).transpose()?.flatten()) {
+            (Some(named), Some(given)) if named != given => {
+                return Err(Error::InvalidArgument(format!(
+                    "{argument} belongs to agent {named:?}, but agent_id is {given:?}. Leave agent_id out."
+                )));
+            }
+            (named, given) => named.or(given),
+        };
+        Ok(Self { text, agent, folded, is_cut })
+    }
+
+    /// Cheapest first. The last one finds every match, and an earlier one only matches that nothing can beat.
+    pub fn searches(&self) -> Vec<Search> {
+        let exact = |text: &str| if self.is_full_key() { Search::Key(text.into()) } else { Search::Run(text.into()) };
+        let mut searches = vec![exact(&self.text), exact(&self.folded), Search::Text(self.folded.clone())];
+        searches.dedup();
+        searches
+    }
+
+    /// The key that was probably meant by `agent:main:agent:main:…`.
+    pub fn without_doubled_prefix(&self) -> Option<SessionKey> {
+        let rest = SessionKey::from(SessionKey::from(&*self.folded).bare());
+        rest.agent().is_some().then_some(rest)
+    }
+
+    fn is_full_key(&self) -> bool {
+        SessionKey::from(&*self.folded).agent().is_some()
+    }
+}
+
+/// `None` for a blank.
+pub fn parse_agent(typed: &str) -> Result<Option<String>> {
+    let agent = undecorated(typed).0.to_lowercase();
+    if agent.contains(':') || agent.contains("%3a") {
+        return Err(Error::InvalidArgument(
+            "agent_id looks like a session key. Pass it as session_key, and leave agent_id out.".into(),
+        ));
+    }
+    if agent.chars().nth(limits::TARGET_CHARS).is_some() {
+        return Err(Error::ArgumentLimit("agent_id is over the limit of 1,024 characters.".into()));
+    }
+    Ok(Some(agent).filter(|agent| !agent.is_empty()))
+}
+
+/// The text without what copying and quoting add to it, and whether that included an ellipsis.
+fn undecorated(typed: &str) -> (&str, bool) {
+    const QUOTES: [(char, char); 5] = [('"', '"'), ('\'', '\''), ('`', '`'), ('“', '”'), ('‘', '’')];
+    let (mut text, mut is_cut) = (typed.trim(), false);
+    loop {
+        if let Some(inner) = QUOTES.iter().find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close)) {
+            text = inner.trim();
+        } else if let Some(start) = text.strip_suffix("...").or_else(|| text.strip_suffix('…')) {
+            (text, is_cut) = (start.trim(), true);
+        } else {
+            return (text, is_cut);
+        }
+    }
+}

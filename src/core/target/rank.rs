@@ -1,0 +1,83 @@
+//! How well a session fits a target.
+
+use super::{Target, undecorated};
+use crate::facts::{Listing, Pin};
+use crate::key::SessionKey;
+
+/// This much of a child's random id cannot be guessed, nor be the name of a session to come.
+const ID_CHARS: usize = 8;
+
+/// Best first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Rank {
+    Key,
+    Run,
+    BareKey,
+    Label,
+    Fragment,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Strictness {
+    Lenient,
+    /// The target may name a session to come, so another that merely contains it is no match.
+    MayNotExistYet,
+    /// The target must show that the caller was told of the session.
+    Unguessable,
+}
+
+pub struct Match {
+    pub listing: Listing,
+    pub rank: Rank,
+    /// Set where the target is a run id.
+    pub pin: Option<Pin>,
+}
+
+impl Target {
+    pub fn matches(&self, listings: &[Listing], strictness: Strictness) -> Vec<Match> {
+        let fit = |listing: &Listing| {
+            let pin = self.run_in(listing);
+            let rank = if pin.is_some() { Rank::Run } else { self.rank_by_name(listing, strictness)? };
+            Some(Match { listing: listing.clone(), rank, pin })
+        };
+        listings.iter().filter_map(fit).collect()
+    }
+
+    /// A run id is unique, so it needs no agent.
+    fn run_in(&self, listing: &Listing) -> Option<Pin> {
+        let runs = listing.runs.iter().filter(|(id, _)| id.eq_ignore_ascii_case(&self.text));
+        runs.min_by_key(|(_, since)| *since).map(|(id, since)| Pin { run_id: id.clone(), since: *since })
+    }
+
+    fn rank_by_name(&self, listing: &Listing, strictness: Strictness) -> Option<Rank> {
+        let key = SessionKey::from(&*listing.key.to_lowercase());
+        let takes_names = strictness != Strictness::Unguessable;
+        let is_label = |label: &String| undecorated(label).0.to_lowercase() == self.folded;
+        if *key == *self.folded {
+            Some(Rank::Key)
+        } else if self.agent.is_some() && self.agent.as_deref() != key.agent() {
+            None
+        } else if takes_names && key.bare() == self.folded {
+            Some(Rank::BareKey)
+        } else if takes_names && listing.label.as_ref().is_some_and(is_label) {
+            Some(Rank::Label)
+        } else {
+            self.is_fragment_of(&key, strictness).then_some(Rank::Fragment)
+        }
+    }
+
+    fn is_fragment_of(&self, key: &SessionKey, strictness: Strictness) -> bool {
+        let Some(start) = key.rfind(&self.folded) else { return false };
+        let end = start + self.folded.len();
+        let id_chars = key.child_id().map_or(0, |id| end.saturating_sub(start.max(key.len() - id.len())));
+        match strictness {
+            Strictness::Unguessable => id_chars >= ID_CHARS,
+            Strictness::MayNotExistYet => id_chars >= ID_CHARS || self.is_cut,
+            Strictness::Lenient if self.is_cut || !self.is_full_key() => true,
+            // `agent:main:job-1` is a name of its own, and no fragment of `agent:main:job-10`.
+            Strictness::Lenient => {
+                start == 0 && (id_chars > 0 || self.folded.ends_with(':') || key[end..].starts_with(':'))
+            }
+        }
+    }
+}
