@@ -109,5 +109,5 @@ test("sessions that name each other as parents don't hang the search", async (t)
   state.spawn({ key: a, parent: b });
   state.spawn({ key: b, parent: a });
   assertFields(await toolsFor(state).check({ session_key: a }), { status: "not_found" });
-  await assert.rejects(toolsFor(state, a).wait({ session_key: b, timeout_seconds: 0 }), REFUSED);
+  await assert.rejects(toolsFor(state, a).wait({ session_key: a, timeout_seconds: 0 }), REFUSED);
 });

@@ -115,7 +115,7 @@ describe("in a pipe", () => {
 
   test("wait says when the run had ended before it began", async (t) => {
     const state = scratch(t);
-    const { key } = state.ago(2 * 3600, () => state.spawn().finish("Built."));
+    const { key } = state.ago(2.5 * 3600, () => state.spawn().finish("Built."));
     assertFields(await cli(state, ["wait", key]), { stdout: "Built.\n", stderr: /2 ?h.*ago.*--after/s });
   });
 

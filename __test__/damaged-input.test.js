@@ -208,16 +208,14 @@ describe("a damaged transcript", () => {
     test(`an answer stored as ${name} never passes for a whole one`, async (t) => {
       const state = scratch(t);
       const child = state.ago(60, () => state.spawn());
-      child.writeReply("An earlier message.");
-      child.writeReply(LONG, {}, body);
-      child.writeSessionEnd();
-      child.writeRunEnd("ok", { text: LONG });
-      child.writeTaskEnd("succeeded", { text: LONG });
-      const answer = await check(state, child).catch((error) => error);
-      assertFields(
-        answer,
-        answer.code ? unreadable("\\.sqlite") : { ...ok(/^An answer that no copy/), result_partial: true },
-      );
+      state.ago(30, () => {
+        child.writeReply("An earlier message.");
+        child.writeReply(LONG, {}, body);
+        child.writeSessionEnd();
+        child.writeRunEnd("ok", { text: LONG });
+        child.writeTaskEnd("succeeded", { text: LONG });
+      });
+      assertFields(await check(state, child), { ...ok(/^An answer that no copy/), result_partial: true });
     });
   }
 });

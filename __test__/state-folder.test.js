@@ -155,7 +155,8 @@ describe("the environment moves", () => {
     const state = scratch(t, "2026.9.6", { paths: { records: join(workspace, "state/sessions") } });
     configure(state, config);
     const { key } = state.record().prompt().say("Moved.").close();
-    assertFields(await cli(state, ["check", key], { env: variables(workspace) }), { stdout: "Moved.\n" });
+    const env = { OPENCLAW_STATE_DIR: state.dir, ...variables(workspace) };
+    assertFields(await cli(state, ["check", key], { env }), { stdout: "Moved.\n" });
   }
 
   test("the workspace", (t) => assertFound(t, {}, (workspace) => ({ OPENCLAW_WORKSPACE_DIR: workspace })));

@@ -15,14 +15,11 @@ import {
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
 import { aLookLater, assertFields, begin, ok, scratch, scratchFolder, until, woken } from "./support/harness.js";
-import { startScript } from "./support/processes.js";
+import { startScript, withoutInotify } from "./support/processes.js";
 import { acpKey, writeShortRecord } from "./support/records.js";
 
 const BUILT = { status: "closed", result: "Built." };
 const QUEUE_LIMIT = "/proc/sys/fs/inotify/max_queued_events";
-
-/** Runs a command in a user namespace of its own, whose inotify `limit` is 0. */
-const without = (limit) => ["unshare", "-Ur", "sh", "-c", `echo 0 > /proc/sys/user/${limit} && exec "$@"`, "sh"];
 
 async function waitInScript(t, state, { key }, through) {
   const source =
@@ -35,13 +32,13 @@ async function waitInScript(t, state, { key }, through) {
 
 describe("a watcher", { concurrency: true }, () => {
   for (const limit of ["max_inotify_instances", "max_inotify_watches"]) {
-    const [program, ...args] = without(limit);
+    const [program, ...args] = withoutInotify(limit);
     if (spawnSync(program, [...args, "true"]).status !== 0) continue;
     for (const layout of ["2026.5", "2026.9.6", "records"]) {
       test(`that can't start (${limit}) gives way to a stat tick: ${layout}`, async (t) => {
         const state = scratch(t, layout === "records" ? undefined : layout);
         const child = layout === "records" ? state.record().prompt() : state.spawn();
-        const { report } = await waitInScript(t, state, child, without(limit));
+        const { report } = await waitInScript(t, state, child, withoutInotify(limit));
         if (layout === "records") child.say("Built.").close();
         else child.finish("Built.");
         assertFields(await woken(report), BUILT);

@@ -16,6 +16,9 @@ const { target, zig, out = join(ROOT, "native") } = parseArgs({
 
 // Cargo is asked where its output went, as that depends on the platform and the user's settings.
 const flags = ["--release", "--locked", "--message-format=json-render-diagnostics"];
+// npm builds a git dependency in a throwaway clone in its cache, and the build's leftovers should go with that.
+const isThrowaway = Boolean(process.env.npm_config_cache && ROOT.startsWith(process.env.npm_config_cache));
+if (isThrowaway) process.env.CARGO_BUILD_BUILD_DIR = join(ROOT, "target");
 /** @type {CargoMessage[]} */
 const messages = output("cargo", [zig ? "zigbuild" : "build", ...flags, ...(target ? ["--target", target] : [])])
   .split("\n")

@@ -1,8 +1,10 @@
-// Writes the manifest, the tool list and the TypeScript types from the schemas in the Rust source.
+// Writes the manifest, the tool list and the TypeScript types from the schemas in the Rust source, and
+// the platform packages' manifests.
 // With --check it writes nothing, and fails if a file is out of date.
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { native } from "../js/native.js";
+import { PACKAGE, PLATFORMS, platformManifest } from "./packages.mjs";
 import { declarations } from "./typescript.mjs";
 
 const NOTICE = "// Written by `npm run generate` from the Rust source. Do not edit.\n";
@@ -10,7 +12,7 @@ const inRoot = (/** @type {string} */ name) => new URL(`../${name}`, import.meta
 const pretty = (/** @type {unknown} */ value) => JSON.stringify(value, null, 2);
 
 const schemas = JSON.parse(execFileSync(native().executable, ["schemas"], { encoding: "utf8" }));
-const { description, version } = JSON.parse(readFileSync(inRoot("package.json"), "utf8"));
+const { description, version } = PACKAGE;
 const identity = { id: "sessions-wait", name: "Sessions Wait", description };
 /** @type {string[]} */
 const names = schemas.tools.map((/** @type {{ name: string }} */ tool) => tool.name);
@@ -34,6 +36,7 @@ const files = {
   "openclaw.plugin.json": `${pretty(manifest)}\n`,
   "js/generated.js": [NOTICE, ...exported].join("\n"),
   "index.d.ts": `${NOTICE}\n${declarations(schemas)}`,
+  ...Object.fromEntries(PLATFORMS.map((name) => [`npm/${name}/package.json`, `${pretty(platformManifest(name))}\n`])),
 };
 
 for (const [name, text] of Object.entries(files)) {
@@ -42,6 +45,7 @@ for (const [name, text] of Object.entries(files)) {
     console.error(`${name} is out of date: run npm run generate`);
     process.exitCode = 1;
   } else {
+    mkdirSync(new URL(".", inRoot(name)), { recursive: true });
     writeFileSync(inRoot(name), text);
   }
 }

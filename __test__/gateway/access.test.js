@@ -63,7 +63,6 @@ onEachRelease("Under tree visibility, a caller", { setup }, (scenario) => {
     const grandchild = await child.spawn();
     await grandchild.say("Done.");
     const { sessions } = await child.call("sessions_wait", { session_keys: [child.key, parent.key, grandchild.key] });
-    console.log(sessions);
     assertHas(sessions[0], { status: "error", session_key: child.key });
     assertHas(sessions[1], { status: "error", session_key: parent.key });
     assertHas(sessions[2], { outcome: "ok", result: "Done." });

@@ -47,6 +47,9 @@ export async function runScript(source, input, options) {
   return script.printed();
 }
 
+/** Runs a command in a user namespace of its own, whose inotify `limit` is 0. */
+export const withoutInotify = (limit) => ["unshare", "-Ur", "sh", "-c", `echo 0 > /proc/sys/user/${limit} && exec "$@"`, "sh"];
+
 /** Copies what the package ships into `folder`. */
 export function copyPackage(folder) {
   for (const name of ["package.json", "openclaw.plugin.json", "index.js", "js", "bin", "native"]) {

@@ -1,6 +1,8 @@
 //! The Node addon. It only carries calls between JavaScript and the core: nothing starts until the first
 //! call, and nothing runs on the JavaScript thread or on libuv's pool.
 
+#![expect(clippy::needless_pass_by_value, reason = "napi passes strings by value")]
+
 mod launch;
 mod link;
 mod request;

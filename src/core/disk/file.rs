@@ -46,6 +46,11 @@ impl Stamp {
     pub fn modified_at(&self) -> Time {
         self.modified.into()
     }
+
+    /// Unlike the modification time, this is never one that a copy or an archive brought along.
+    pub fn changed_at(&self) -> Time {
+        self.changed.into()
+    }
 }
 
 impl From<&Metadata> for Stamp {

@@ -2,11 +2,13 @@
 
 mod config;
 mod layout;
+mod release;
 
 use std::path::{Path, PathBuf};
 
 pub use config::load as load_config;
 pub use layout::{Layout, SessionStores};
+pub use release::Release;
 
 use crate::{Error, Result};
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::home::Release;
 use crate::time::Seconds;
 
 /// The watchdog looks every 30 s, and aborts the whole run.
@@ -42,22 +43,16 @@ impl Patience {
 impl Gateway {
     pub fn patience(&self) -> Patience {
         let watchdog = self.watchdog();
-        let (longest, longest_if_told) = match self.release() {
+        let (longest, longest_if_told) = match Release::parse(&self.version) {
             _ if !self.may_be_codex() => (watchdog, watchdog),
-            release if release < (2026, 6) => (Duration::from_secs(25), Duration::from_secs(25)),
+            release if release < Release(2026, 6) => (Duration::from_secs(25), Duration::from_secs(25)),
             _ => (Duration::from_secs(80), CODEX_AT_MOST),
         };
         Patience { longest: longest.min(watchdog), longest_if_told: longest_if_told.min(watchdog) }
     }
 
-    /// An unknown release counts as the oldest, which is the least patient.
-    fn release(&self) -> (u32, u32) {
-        let mut numbers = self.version.split('.').map(|number| number.parse().unwrap_or(0));
-        (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
-    }
-
     fn watchdog(&self) -> Duration {
-        if self.release() >= (2026, 8) {
+        if Release::parse(&self.version) >= Release(2026, 8) {
             return Duration::from_mins(14);
         }
         // Up to 2026.7 the limit is configurable, and defaults to three times the warning's, or 5 minutes at least.

@@ -29,7 +29,11 @@ pub fn state(facts: &Facts, turn: &Turn, now: Time) -> State {
             _ => {}
         }
     }
-    if let Some(held) = unsettled_for(facts, turn, &end).and_then(|window| hold(Phase::Running, end.at, window)) {
+    // acpx may show the next prompt before any of the host's stores does.
+    let prompted_at = facts.record.as_ref().filter(|record| !record.closed).and_then(|record| record.prompted_at);
+    let next_prompt = prompted_at.filter(|at| turn.is_newest && end.at.is_some_and(|ended| *at > ended));
+    let unsettled = unsettled_for(facts, turn, &end).and_then(|window| hold(Phase::Running, end.at, window));
+    if let Some(held) = unsettled.or_else(|| hold(Phase::Running, next_prompt, NEXT_WRITE)) {
         return held;
     }
     let end = corrected(facts, turn, end);

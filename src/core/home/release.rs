@@ -1,0 +1,13 @@
+//! For the few host behaviours that no store shows.
+
+/// An OpenClaw release's year and month.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Release(pub u32, pub u32);
+
+impl Release {
+    /// An unknown release counts as the oldest.
+    pub fn parse(version: &str) -> Self {
+        let mut numbers = version.split('.').map(|number| number.parse().unwrap_or(0));
+        Self(numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+    }
+}
