@@ -46,7 +46,9 @@ onEachRelease("A gateway that restarts within the grace", { setup }, (scenario, 
     scenario("gives its own outcome for the child", async (gateway, outside) => {
       const { child, report } = await killAndRestart(gateway, outside);
       const { task } = await gateway.rpc("tasks.get", { taskId: await child.taskId() });
-      assertHas(report, { status: "closed", outcome: "failed", result: null, error: task.error });
+      assertHas(report, { status: "closed", outcome: "failed", result: null });
+      // The host shows only the start of a long error.
+      assert.ok(report.error.startsWith(task.error.replace(/…$/, "")), `${report.error} is not ${task.error}`);
     });
   }
 });

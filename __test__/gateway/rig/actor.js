@@ -92,7 +92,8 @@ export class Actor {
 
 function parseResult(text) {
   try {
-    const value = JSON.parse(text);
+    // 2026.9 fences what an MCP server says.
+    const value = JSON.parse(text.match(/^---\n(.*)\n<<<END_EXTERNAL_UNTRUSTED_CONTENT/ms)?.[1] ?? text);
     // `tool_call` wraps the result of the tool that it ran.
     return value.tool && value.result ? parseResult(value.result.content[0].text) : value;
   } catch {

@@ -12,7 +12,7 @@ import { post } from "./http.js";
 import { startModel } from "./model.js";
 import { connectOperator } from "./operator.js";
 import { run, runOk, startReaper, until } from "./process.js";
-import { installFlags } from "./releases.js";
+import { installFlags, since } from "./releases.js";
 import { Session } from "./session.js";
 import { tarball } from "./tarball.js";
 
@@ -27,11 +27,22 @@ export async function startGateway(release, { config, plugin, prepare } = {}) {
     if (plugin !== false) await gateway.installPlugin(plugin ?? (await tarball()));
     await prepare?.(gateway);
     await gateway.start();
+    if (since(release, "2026.9")) await warmUpAcp(gateway);
     return gateway;
   } catch (error) {
     await gateway.close();
     throw error;
   }
+}
+
+/** On a busy machine 2026.9 may lose the metadata of an agent's first ACP child, with or without the plugin. */
+async function warmUpAcp(gateway) {
+  const parent = gateway.session();
+  const child = await parent.spawnAcp();
+  child.always({ text: "Warm." });
+  await parent.say("Warm.");
+  const taskId = await child.taskId();
+  await until("the first ACP child has ended", async () => (await gateway.rpc("tasks.get", { taskId })).task.endedAt);
 }
 
 /** Makes a gateway's home and model, and neither installs nor starts anything. */

@@ -41,9 +41,7 @@ impl Process {
         use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
         let Ok(mut system) = System::new() else { return Self::Hidden };
         let (pid, details) = (Pid::from_u32(pid), ProcessRefreshKind::nothing());
-        if system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details).is_err() {
-            return Self::Hidden;
-        }
+        system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), true, details);
         match system.process(pid) {
             Some(process) if process.status() != ProcessStatus::Zombie => {
                 Self::Running { started: process.start_time() }

@@ -114,15 +114,9 @@ impl Read for Timed<ChildStdout> {
 
 impl Write for Timed<ChildStdin> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        loop {
-            match self.pipe.write(bytes) {
-                #[cfg(unix)]
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    self.until_ready(rustix::event::PollFlags::OUT)?;
-                }
-                result => return result,
-            }
-        }
+        #[cfg(unix)]
+        self.until_ready(rustix::event::PollFlags::OUT)?;
+        self.pipe.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
