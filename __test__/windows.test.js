@@ -49,6 +49,23 @@ describe("between two writes", { concurrency: true }, () => {
     });
   }
 
+  test("2026.5: a timeout that the host takes for a crash is followed into its new run", async (t) => {
+    const state = scratch(t, "2026.5");
+    const child = state.spawn().timeOut();
+    const writes = [
+      () => child.writeEntry({ abortedLastRun: true }),
+      () => child.writeReplacementRecord("second-run"),
+      () => child.writeSessionStart(),
+      () => child.writePrompt("[Sun 14:31 UTC] [System] Your previous turn was interrupted by a gateway reload."),
+    ];
+    for (const write of writes) {
+      write();
+      for (const target of [child.key, child.runId]) await assertUnfinished(state, target);
+    }
+    child.finish("Second wind.");
+    for (const target of [child.key, child.runId]) assertFields(await check(state, target), ok("Second wind."));
+  });
+
   test("2026.5: a kill stays a cancel while it is rewritten to success", async (t) => {
     const state = scratch(t, "2026.5");
     const child = state.spawn().useTool();

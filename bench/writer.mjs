@@ -5,27 +5,30 @@ import { median, now } from "./measure.mjs";
 
 const COMMITS_PER_SECOND = 300;
 
-const state = new State("2026.9.6");
-const unrelated = state.spawn();
+/** Nobody waits on the twin. It gets the same commits in turns, to show what being watched costs a writer. */
+const [state, twin] = [new State("2026.9.6"), new State("2026.9.6")];
+const unrelated = [state.spawn(), twin.spawn()];
 let children;
 
-/** Gives the median time of a commit. Three in four go to the agent's database, as in a busy gateway. */
+/** Gives a commit's median time over the twin's. Three in four go to the agent's database, as in a busy gateway. */
 async function chatter(seconds) {
-  const [began, costs] = [now(), []];
+  const [began, costs] = [now(), [[], []]];
   for (let count = 0; count < seconds * COMMITS_PER_SECOND; count++) {
-    await sleep(began + (count * 1000) / COMMITS_PER_SECOND - now());
-    const before = now();
-    if (count % 4) unrelated.writeEntry();
-    else unrelated.writeRecord({ lastEventAt: count });
-    costs.push(now() - before);
+    for (const side of [0, 1]) {
+      await sleep(Math.max(1, began + ((count + side / 2) * 1000) / COMMITS_PER_SECOND - now()));
+      const before = now();
+      if (count % 4) unrelated[side].writeEntry();
+      else unrelated[side].writeRecord({ lastEventAt: count });
+      costs[side].push(now() - before);
+    }
   }
-  return median(costs);
+  return median(costs[0]) / median(costs[1]);
 }
 
 const ORDERS = {
   chatter,
   spawn(count) {
-    children = state.batch(() => Array.from({ length: count }, () => state.spawn().useTool()));
+    [children] = [state, twin].map((each) => each.batch(() => Array.from({ length: count }, () => each.spawn().useTool())));
     return { stateDir: state.dir, keys: children.map((child) => child.key) };
   },
   async finishOneAmidChatter() {
@@ -44,4 +47,4 @@ const ORDERS = {
 };
 
 process.on("message", async ({ name, argument }) => process.send(await ORDERS[name](argument)));
-process.on("disconnect", () => state.dispose());
+process.on("disconnect", () => [state, twin].forEach((each) => each.dispose()));

@@ -1,8 +1,14 @@
 // Finds and loads the addon: the one built into this package, else the platform package's.
-import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { dirname, join } from "node:path";
-import { fileURLToPath } from "node:url";
+
+// An `import` of node:fs would load all of its lazy parts, which takes longer than a first check.
+const require = createRequire(import.meta.url);
+/** @type {typeof import("node:fs")} */
+const { existsSync, readFileSync } = require("node:fs");
+/** @type {typeof import("node:path")} */
+const { dirname, join } = require("node:path");
+/** @type {typeof import("node:url")} */
+const { fileURLToPath } = require("node:url");
 
 /**
  * @typedef {object} Channel
@@ -29,7 +35,6 @@ let loaded;
 /** @returns {Native} */
 export function native() {
   if (loaded) return loaded;
-  const require = createRequire(import.meta.url);
   const folders = [
     () => fileURLToPath(new URL("../native", import.meta.url)),
     () => dirname(require.resolve(`openclaw-sessions-wait-${platform()}/package.json`)),

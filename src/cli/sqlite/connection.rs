@@ -153,7 +153,8 @@ fn connect(path: &Path, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
     if mode == Mode::PrivateIndex {
         sqlite.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
     }
-    sqlite.execute_batch("PRAGMA temp_store = MEMORY")?;
+    // Each of the gateway's commits empties the page cache, so a large one would buy nothing.
+    sqlite.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512")?;
     // SQLite's own lower() knows only ASCII.
     sqlite.create_scalar_function(
         "fold",

@@ -59,6 +59,10 @@ impl Disk {
         self.processes.clear();
     }
 
+    pub fn shed_rows(&mut self) {
+        self.databases.shed_rows();
+    }
+
     /// Whether a folder's listing may be kept up by file events, rather than by listing it again.
     pub fn trust_events(&mut self, trusts: bool) {
         self.trusts_events = trusts;
@@ -68,6 +72,7 @@ impl Disk {
         self.wants_events = true;
         self.trail = Trail::default();
         let value = read(self);
+        self.trail.0.shrink_to_fit();
         (value, std::mem::take(&mut self.trail))
     }
 
@@ -80,7 +85,14 @@ impl Disk {
     }
 
     fn saw(&mut self, kind: Kind, path: Arc<Path>, seen: Seen) {
-        self.trail.0.push((Source { kind, path, wants_events: self.wants_events }, seen));
+        let source = Source { kind, path, wants_events: self.wants_events };
+        // A database is opened once for each store in it.
+        let is_same = |(known, then): &(Source, Seen)| {
+            matches!((then, &seen), (Seen::Schema(then), Seen::Schema(now)) if then == now) && *known == source
+        };
+        if !(matches!(seen, Seen::Schema(_)) && self.trail.0.iter().any(is_same)) {
+            self.trail.0.push((source, seen));
+        }
     }
 
     pub fn stat(&mut self, path: &Path) -> Result<Option<Stamp>> {

@@ -18,6 +18,8 @@ const SHARE: u32 = 80;
 /// How much quiet time can be saved up for a burst.
 const SAVINGS: Duration = Duration::from_secs(3);
 const LONGEST_DELAY: Duration = Duration::from_millis(500);
+/// A shorter delay is not worth taking a watch off for.
+const SHORTEST_REST: Duration = Duration::from_millis(10);
 /// What a look may cost for each answer that it changes.
 const EARNED: Duration = Duration::from_millis(2);
 
@@ -46,6 +48,11 @@ impl Pace {
     pub fn after_event(&mut self, now: Instant) -> Instant {
         self.retry = self.is_database.then_some(FIRST_RETRY);
         now.max(self.paid_up_at)
+    }
+
+    /// Until then events would change nothing, and each costs the database's writer a little.
+    pub fn rests_until(&self, now: Instant) -> Option<Instant> {
+        Some(self.paid_up_at).filter(|at| self.is_database && self.tick.is_none() && *at > now + SHORTEST_REST)
     }
 
     pub fn after_look(&mut self, now: Instant, cost: Duration, changed_answers: usize) -> Option<Instant> {

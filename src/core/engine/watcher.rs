@@ -79,6 +79,14 @@ impl Watcher {
         }
     }
 
+    /// Stops a folder's events, until `recover_below` it.
+    pub fn mute(&mut self, folder: &Path) {
+        let anchor = self.wanted.get(folder).and_then(Option::as_ref).filter(|anchor| anchor.name == folder);
+        if let Some(real) = anchor.map(|anchor| anchor.real.clone()) {
+            self.unwatch(&real);
+        }
+    }
+
     /// An event's path, under each name by which its folder is wanted.
     pub fn names_of(&self, real: &Path) -> Vec<PathBuf> {
         let names = |real| self.watched.get(real).into_iter().flat_map(|(_, names)| names);

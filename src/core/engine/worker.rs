@@ -23,15 +23,19 @@ struct Worker {
     watcher: Watcher,
     ledger: Ledger,
     next_poll: Option<Instant>,
+    /// Busy databases whose folders are muted, and until when.
+    resting: HashMap<Source, Instant>,
     was_asked: bool,
 }
 
 pub fn run(shared: &Shared, inbox: &Receiver<Message>, own_sender: Sender<Message>) {
     let (disk, watcher) = (Disk::new((shared.connect)()), Watcher::new(own_sender));
-    let mut worker = Worker { disk, watcher, ledger: Ledger::default(), next_poll: None, was_asked: false };
+    let (ledger, resting) = (Ledger::default(), HashMap::default());
+    let mut worker = Worker { disk, watcher, ledger, resting, next_poll: None, was_asked: false };
     let mut next_tidy = Instant::now() + TIDY_EVERY;
     loop {
-        let wake_at = [worker.ledger.next_due(), worker.next_poll].into_iter().flatten().fold(next_tidy, Instant::min);
+        let timers = worker.resting.values().copied().chain(worker.ledger.next_due()).chain(worker.next_poll);
+        let wake_at = timers.fold(next_tidy, Instant::min);
         let first = inbox.recv_timeout(wake_at.saturating_duration_since(Instant::now())).ok();
         worker.round(first.into_iter().chain(inbox.try_iter()).take(MESSAGES_PER_ROUND).collect());
         if Instant::now() < next_tidy {
@@ -69,6 +73,9 @@ impl Worker {
                 Message::Rescan => self.next_poll = Some(Instant::now()),
             }
         }
+        for (database, _) in self.resting.extract_if(|_, until| *until <= Instant::now()) {
+            changed.extend([database.folder().into(), database.path.to_path_buf()]);
+        }
         for path in changed {
             self.take_event(&path);
         }
@@ -85,6 +92,7 @@ impl Worker {
         let mut pass = Pass::new(&mut self.disk);
         for ask in asks {
             ask(&mut pass);
+            pass.disk.shed_rows();
         }
     }
 
@@ -156,6 +164,10 @@ impl Worker {
         for (source, cost, ids) in looks {
             let (cost, changed) = if ids.is_empty() { (cost, 0) } else { (cost + cost_of_asking, changed) };
             self.ledger.charge(&source, cost, changed);
+            if let Some(until) = self.ledger.entry(&source).and_then(|entry| entry.pace.rests_until(Instant::now())) {
+                self.watcher.mute(source.folder());
+                self.resting.insert(source, until);
+            }
         }
     }
 

@@ -61,6 +61,10 @@ impl Question for FactsQuestion {
         if verdict::may_be_lost(&facts, self.pin.as_ref()) {
             facts.gateway = disk.unwatched(|disk| gateway::read(disk, &layout, &facts));
         }
+        // A wait holds these for as long as it lasts.
+        facts.runs.shrink_to_fit();
+        facts.tasks.shrink_to_fit();
+        facts.transcript.tail.shrink_to_fit();
         Ok(facts)
     }
 }

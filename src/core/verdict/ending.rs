@@ -101,6 +101,7 @@ fn pause(facts: &Facts, turn: &Turn, end: &End) -> Pause {
 fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
     let last = answer::own_messages(turn).last().map(|message| &message.body);
     match turn.witness {
+        _ if end.outcome == Outcome::TimedOut && may_be_revived(facts, turn) => Some(NEXT_WRITE),
         _ if !turn.is_newest => None,
         Witness::Registry(run) if run.stage == Stage::Restarting => Some(NEXT_RUN),
         Witness::Session(session) if session.status == Some(Status::Interrupted) => Some(NEXT_RUN),
@@ -112,6 +113,12 @@ fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
         _ if has_newer_prompt(facts, turn, end) => Some(NEXT_WRITE),
         _ => (!answer::is_final(facts, turn)).then_some(NEXT_WRITE),
     }
+}
+
+/// Up to 2026.7, whose entries name no run, the host can take a child's timeout for a crash and start it again.
+fn may_be_revived(facts: &Facts, turn: &Turn) -> bool {
+    let Some(session) = facts.session.as_ref().filter(|session| session.run_id.is_none()) else { return false };
+    !facts.runs.is_empty() && (session.aborted || !turn.is_newest)
 }
 
 /// The next turn began between the reading of the records and that of the transcript.

@@ -207,33 +207,31 @@ impl<'a> Turn<'a> {
     /// A run that the newest records are not about. `None` if the newest run only continues it.
     fn earlier(facts: &'a Facts, pin: &Pin) -> Option<Self> {
         let tail = &facts.transcript.tail;
-        let next_prompt = (1..tail.len()).find(|at| {
-            let opens_turn = matches!(&tail[*at].body, Body::Prompt(kind, _) if *kind != Prompt::Resume);
-            // A message that arrives between tool calls steers the run in progress.
-            opens_turn
-                && (tail[at - 1].body == Body::Yield
-                    || !tail[at - 1].is_tool_traffic()
-                    || tail[*at].at > ended_at(facts, pin).or(Some(Time(i64::MAX))))
-        });
-        let messages = &tail[..next_prompt.unwrap_or(tail.len())];
+        let next_turn = start_of_next_turn(tail, ended_at(facts, pin));
+        let messages = &tail[..next_turn.unwrap_or(tail.len())];
+        let was_taken_up = |message: &Message| matches!(message.body, Body::Yield | Body::Prompt(Prompt::Resume, _));
+        if super::answer::ends_in_yield(messages) || (next_turn.is_none() && messages.iter().any(was_taken_up)) {
+            return None;
+        }
         let run = facts.runs.iter().map(|run| Self::of_run(facts, run)).find(|turn| turn.answers_to(&pin.run_id));
         let recorded = run.or_else(|| Self::of_task(facts, Some(&pin.run_id)));
-        let last_yield = messages.iter().rposition(|message| message.body == Body::Yield);
-        let turn = match (recorded, next_prompt) {
-            (_, None) if last_yield.is_some() => return None,
-            (_, Some(_)) if last_yield.is_some() && super::answer::ends_in_yield(messages) => return None,
-            (Some(turn @ Self { claim: Claim::Ended(_), .. }), _) => turn,
-            (_, Some(_)) => Self::new(
-                facts,
-                Witness::Transcript,
-                Some(pin.run_id.clone()),
-                Some(pin.since),
-                Claim::Ended(end_in(messages)),
-            ),
-            (_, None) => return None,
-        };
+        let turn = recorded.filter(|turn| matches!(turn.claim, Claim::Ended(_))).or_else(|| {
+            let claim = next_turn.map(|_| Claim::Ended(end_in(messages)))?;
+            Some(Self::new(facts, Witness::Transcript, Some(pin.run_id.clone()), Some(pin.since), claim))
+        })?;
         Some(Self { messages, is_newest: false, ..turn })
     }
+}
+
+/// Where the turn after the first one in `messages` begins.
+fn start_of_next_turn(messages: &[Message], first_ended_at: Option<Time>) -> Option<usize> {
+    let opens_turn = |(before, message): (&Message, &Message)| {
+        // A message that arrives between tool calls steers the run in progress.
+        let steers = before.is_tool_traffic() && before.body != Body::Yield;
+        let is_after_end = first_ended_at.is_some_and(|ended| message.at > Some(ended));
+        matches!(&message.body, Body::Prompt(kind, _) if *kind != Prompt::Resume) && (!steers || is_after_end)
+    };
+    messages.iter().zip(messages.iter().skip(1)).position(opens_turn).map(|before| before + 1)
 }
 
 /// Whether the session has had a turn that the registry does not track. A pause outlasts such a turn.

@@ -61,7 +61,7 @@ impl Member<'_> {
     pub async fn settle(&self, subject: &Subject) -> Result<Report> {
         let (key, pin) = match subject {
             Subject::Known(key) => (key.clone(), None),
-            Subject::Named(target) => match self.find(target).await? {
+            Subject::Named(target) => match Box::pin(self.find(target)).await? {
                 Ok(session) => session,
                 Err(report) => return Ok(report),
             },

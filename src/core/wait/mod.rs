@@ -69,8 +69,8 @@ impl Call {
                 }
                 Reply::Group(self.gather(targets.into_iter().map(Subject::Named).collect()).await?)
             }
-            Targets::ChildrenOf(parent) => Reply::Group(self.bounded(self.children_of(parent)).await?),
-            Targets::OwnChildren => Reply::Group(self.bounded(self.own_children()).await?),
+            Targets::ChildrenOf(parent) => Reply::Group(Box::pin(self.bounded(self.children_of(parent))).await?),
+            Targets::OwnChildren => Reply::Group(Box::pin(self.bounded(self.own_children())).await?),
         };
         if let (true, Reply::Group(Group { sessions, .. })) = (is_list, &mut reply) {
             *sessions = std::mem::take(sessions).into_iter().map(Report::without_result).collect();

@@ -12,8 +12,8 @@ use super::{Batch, Cell, Failure, Request, Rows, Snapshot, Sqlite, Version};
 use crate::disk::file::if_present;
 use crate::{Error, Result};
 
-/// Rows kept from one pass to the next, for each database.
-const KEPT_BYTES: usize = 4 << 20;
+/// Rows kept from one question to the next, for each database.
+const KEPT_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Query {
@@ -77,12 +77,12 @@ impl Databases {
 
     pub fn begin_pass(&mut self) {
         self.failed.clear();
-        for known in self.known.values_mut() {
-            known.is_checked = false;
-            if known.bytes > KEPT_BYTES {
-                known.forget_rows();
-            }
-        }
+        self.known.values_mut().for_each(|known| known.is_checked = false);
+        self.shed_rows();
+    }
+
+    pub fn shed_rows(&mut self) {
+        self.known.values_mut().filter(|known| known.bytes > KEPT_BYTES).for_each(Known::forget_rows);
     }
 
     pub fn open(&mut self, path: &Path) -> Result<Option<Database>> {

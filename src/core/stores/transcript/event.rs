@@ -91,6 +91,8 @@ fn prompt(written: Written) -> Body {
         (Some("sessions_send"), _) if text.ends_with("\nAgent-to-agent announce step.") => Prompt::Automatic,
         (Some("sessions_send"), Some(sender)) => Prompt::Sent(sender),
         (Some(tool), _) if tool.starts_with("subagent_") || tool.ends_with("_recovery") => Prompt::Resume,
+        // 2026.5 gives its own restart of a run no provenance.
+        _ if start_of(&text).contains("[System] Your previous turn was interrupted by a gateway") => Prompt::Resume,
         _ => Prompt::Fresh,
     };
     let kept = if matches!(kind, Prompt::Sent(_)) { &text } else { start_of(&text) };
