@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
 import { waitSession } from "../index.js";
-import { footprint, ms, now, times } from "./measure.mjs";
+import { footprint, median, ms, now, times } from "./measure.mjs";
 
 /** Each size gets a new process, so that its memory and threads are its own. */
 export default async function* ({ quick }) {
@@ -57,9 +57,10 @@ async function* measure(count, seconds) {
     `commit ${times(waiting.busy.value / alone.busy.value)} as long; event-loop delay p99 ${ms(waiting.delay - alone.delay)} more`,
   ];
 
-  const first = waits[0].then(now);
-  const endedAt = await order("finishOneAmidChatter");
-  yield [`${name}, one child ends amid those commits`, ms((await first) - endedAt), "", ""];
+  const resolvedAt = Promise.all(waits.slice(0, 21).map((wait) => wait.then(now)));
+  const endedAt = await order("finishSomeAmidChatter", 21);
+  const lags = (await resolvedAt).map((at, index) => at - endedAt[index]);
+  yield [`${name}, a child ends amid those commits`, `p50 ${ms(median(lags))}, at worst ${ms(Math.max(...lags))}`, "", ""];
 
   await sleep(4000);
   const allResolved = Promise.all(waits).then((reports) => ({ reports, at: now() }));

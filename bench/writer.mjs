@@ -1,5 +1,6 @@
 // Stands for a 2026.9.6 gateway, in a process of its own so that its work is not counted as the waits'.
 import { setTimeout as sleep } from "node:timers/promises";
+import { writeLock } from "../__test__/support/gateway.js";
 import { State } from "../__test__/support/state.js";
 import { median, now } from "./measure.mjs";
 
@@ -8,6 +9,7 @@ const COMMITS_PER_SECOND = 300;
 /** Nobody waits on the twin. It gets the same commits in turns, to show what being watched costs a writer. */
 const [state, twin] = [new State("2026.9.6"), new State("2026.9.6")];
 const unrelated = [state.spawn(), twin.spawn()];
+writeLock(state);
 let children;
 
 /** Gives a commit's median time over the twin's. Three in four go to the agent's database, as in a busy gateway. */
@@ -31,11 +33,14 @@ const ORDERS = {
     [children] = [state, twin].map((each) => each.batch(() => Array.from({ length: count }, () => each.spawn().useTool())));
     return { stateDir: state.dir, keys: children.map((child) => child.key) };
   },
-  async finishOneAmidChatter() {
-    const noise = chatter(8);
-    await sleep(6000);
-    children.shift().finish();
-    const endedAt = now();
+  async finishSomeAmidChatter(count) {
+    const [noise, endedAt] = [chatter(4 + count), []];
+    await sleep(3000);
+    for (const child of children.splice(0, count)) {
+      await sleep(977);
+      child.finish();
+      endedAt.push(now());
+    }
     await noise;
     return endedAt;
   },

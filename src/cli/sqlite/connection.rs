@@ -147,6 +147,8 @@ fn connect(path: &Path, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX;
     let sqlite = rusqlite::Connection::open_with_flags(uri, flags)?;
     sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+    // Otherwise a statement with a bound LIMIT is compiled again each time that it runs.
+    sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     sqlite.set_limit(Limit::SQLITE_LIMIT_LENGTH, limits::EVENT_BYTES.try_into().unwrap_or(i32::MAX))?;
     sqlite.set_prepared_statement_cache_capacity(32);
     sqlite.busy_timeout(BUSY_TIMEOUT)?;

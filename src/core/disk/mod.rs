@@ -9,7 +9,9 @@ pub mod sqlite;
 mod trail;
 
 use std::any::Any;
+use std::ffi::OsString;
 use std::fs::File;
+use std::hash::{BuildHasher, Hash};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -20,15 +22,16 @@ use self::file::Stamp;
 use self::folder::Folder;
 pub use self::process::Process;
 use self::sqlite::{Cell, Database, Databases, Rows, Sqlite};
-pub use self::trail::{Kind, Seen, Source, Trail};
+pub use self::trail::{Kind, Seen, Sighting, Source, Trail};
 use crate::Result;
 
 pub struct Disk {
     databases: Databases,
     files: HashMap<Arc<Path>, Cached>,
     folders: HashMap<Arc<Path>, Folder>,
-    /// Good for one pass.
-    processes: HashMap<u32, Process>,
+    /// What `once_per_pass` has read, by its question's hash.
+    this_pass: HashMap<u64, (Rc<dyn Any>, Trail)>,
+    paths: HashMap<OsString, Arc<Path>>,
     trail: Trail,
     wants_events: bool,
     trusts_events: bool,
@@ -46,7 +49,8 @@ impl Disk {
             databases: Databases::new(sqlite),
             files: HashMap::default(),
             folders: HashMap::default(),
-            processes: HashMap::default(),
+            this_pass: HashMap::default(),
+            paths: HashMap::default(),
             trail: Trail::default(),
             wants_events: true,
             trusts_events: false,
@@ -56,7 +60,7 @@ impl Disk {
     /// Everything read from now on is at least as new as this moment.
     pub fn begin_pass(&mut self) {
         self.databases.begin_pass();
-        self.processes.clear();
+        self.this_pass.clear();
     }
 
     pub fn shed_rows(&mut self) {
@@ -84,8 +88,23 @@ impl Disk {
         value
     }
 
-    fn saw(&mut self, kind: Kind, path: Arc<Path>, seen: Seen) {
-        let source = Source { kind, path, wants_events: self.wants_events };
+    /// For what many readings have in common, and may be a little older than the rest of them.
+    pub fn once_per_pass<T: Clone + 'static>(&mut self, about: impl Hash, read: impl FnOnce(&mut Self) -> T) -> T {
+        let question = self.this_pass.hasher().hash_one(about);
+        if let Some((value, trail)) = self.this_pass.get(&question)
+            && let Some(value) = value.downcast_ref::<T>()
+        {
+            self.trail.0.extend_from_slice(&trail.0);
+            return value.clone();
+        }
+        let start = self.trail.0.len();
+        let value = read(self);
+        self.this_pass.insert(question, (Rc::new(value.clone()), Trail(self.trail.0[start..].to_vec())));
+        value
+    }
+
+    fn saw(&mut self, kind: Kind, path: &Path, seen: Seen) {
+        let source = Source { kind, path: self.shared(path), wants_events: self.wants_events };
         // A database is opened once for each store in it.
         let is_same = |(known, then): &(Source, Seen)| {
             matches!((then, &seen), (Seen::Schema(then), Seen::Schema(now)) if then == now) && *known == source
@@ -95,9 +114,17 @@ impl Disk {
         }
     }
 
+    /// A thousand trails name the same few paths.
+    fn shared(&mut self, path: &Path) -> Arc<Path> {
+        if let Some(known) = self.paths.get(path.as_os_str()) {
+            return known.clone();
+        }
+        self.paths.entry(path.into()).or_insert_with(|| path.into()).clone()
+    }
+
     pub fn stat(&mut self, path: &Path) -> Result<Option<Stamp>> {
         let stamp = Stamp::of(path)?;
-        self.saw(Kind::File, path.into(), Seen::File(stamp));
+        self.saw(Kind::File, path, Seen::File(stamp));
         Ok(stamp)
     }
 
@@ -138,7 +165,7 @@ impl Disk {
     pub fn names(&mut self, folder: &Path, prefix: &str) -> Result<Vec<Arc<str>>> {
         let listing = self.folder(folder)?;
         let (names, digest) = (listing.starting_with(prefix).cloned().collect(), listing.digest(prefix));
-        self.saw(Kind::Folder, folder.into(), Seen::Names { prefix: prefix.into(), digest });
+        self.saw(Kind::Folder, folder, Seen::Names { prefix: prefix.into(), digest });
         Ok(names)
     }
 
@@ -156,29 +183,28 @@ impl Disk {
     }
 
     pub fn process(&mut self, pid: u32) -> Process {
-        let process = *self.processes.entry(pid).or_insert_with(|| Process::find(pid));
-        let source = Source { kind: Kind::Process(pid), path: Path::new("").into(), wants_events: false };
-        self.trail.0.push((source, Seen::Process(process)));
+        let process = Process::find(pid);
+        self.unwatched(|disk| disk.saw(Kind::Process(pid), Path::new(""), Seen::Process(process)));
         process
     }
 
     pub fn database(&mut self, path: &Path) -> Result<Option<Database>> {
         let database = self.databases.open(path)?;
-        let path = database.as_ref().map_or_else(|| path.into(), |database| database.path.clone());
+        let path = database.as_ref().map_or(path, |database| &database.path);
         self.saw(Kind::Database, path, Seen::Schema(database.as_ref().map(Database::digest)));
         Ok(database)
     }
 
     pub fn query(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
         let (query, version, rows) = self.databases.query(&database.path, sql, params)?;
-        self.saw(Kind::Database, database.path.clone(), Seen::Rows { query, version, digest: rows.digest });
+        self.saw(Kind::Database, &database.path, Seen::Rows { query, version, digest: rows.digest });
         Ok(rows)
     }
 
     /// For bulky rows whose every change also shows in an earlier, cheaper query.
     pub fn query_bulk(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
         let (query, _, rows) = self.databases.query(&database.path, sql, params)?;
-        self.saw(Kind::Database, database.path.clone(), Seen::Bulk(query));
+        self.saw(Kind::Database, &database.path, Seen::Bulk(query));
         Ok(rows)
     }
 
@@ -186,6 +212,7 @@ impl Disk {
     pub fn tidy(&mut self, needed: impl Fn(Kind, &Arc<Path>) -> bool) {
         self.files.retain(|path, cached| std::mem::take(&mut cached.was_used) || needed(Kind::File, path));
         self.folders.retain(|path, folder| std::mem::take(&mut folder.was_used) || needed(Kind::Folder, path));
+        self.paths.retain(|_, path| Arc::strong_count(path) > 1);
         self.databases.tidy(|path| needed(Kind::Database, path));
     }
 }

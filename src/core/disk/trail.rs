@@ -1,5 +1,6 @@
 //! What a reading depended on, and whether that still holds.
 
+use std::hash::{Hash, Hasher};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use crate::Result;
 #[derive(Debug, Clone, Default)]
 pub struct Trail(pub Vec<(Source, Seen)>);
 
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Eq)]
 pub struct Source {
     pub kind: Kind,
     pub path: Arc<Path>,
@@ -45,6 +46,21 @@ pub enum Seen {
     Process(Process),
 }
 
+/// Paths compare and hash slowly, one component at a time, and their last ones mostly tell them apart.
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        let is_same_path = || self.path.file_name() == other.path.file_name() && self.path == other.path;
+        (self.kind, self.wants_events) == (other.kind, other.wants_events)
+            && (Arc::ptr_eq(&self.path, &other.path) || is_same_path())
+    }
+}
+
+impl Hash for Source {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (self.kind, self.path.file_name()).hash(hasher);
+    }
+}
+
 impl Source {
     /// The folder whose events tell of a change.
     pub fn folder(&self) -> &Path {
@@ -52,68 +68,65 @@ impl Source {
     }
 }
 
+/// What one follower saw of a source.
+pub struct Sighting<'a> {
+    pub id: u64,
+    pub seen: &'a Seen,
+    /// A later version of the database at which its rows were still the same.
+    pub confirmed: Option<Version>,
+}
+
 impl Disk {
-    /// Of those who saw something of `source`, the ones who would now see something else.
-    pub fn outdated<'a, Id>(
+    /// Those who would now see something else of `source` and, for a database, the version at which the rest do not.
+    pub fn outdated<'a>(
         &mut self,
         source: &Source,
-        sightings: impl Iterator<Item = (Id, &'a mut Seen)>,
-    ) -> Result<Vec<Id>> {
-        fn failing<'a, Id>(all: impl Iterator<Item = (Id, &'a mut Seen)>, holds: impl Fn(&Seen) -> bool) -> Vec<Id> {
-            all.filter(|(_, seen)| !holds(seen)).map(|(id, _)| id).collect()
-        }
-        Ok(match source.kind {
+        sightings: impl Iterator<Item = Sighting<'a>>,
+    ) -> Result<(Vec<u64>, Option<Version>)> {
+        let holds: Box<dyn Fn(&Seen) -> bool> = match source.kind {
             Kind::File => {
                 let now = Stamp::of(&source.path)?;
-                failing(sightings, |seen| match (seen, &now) {
+                Box::new(move |seen| match (seen, &now) {
                     (Seen::File(Some(then)), Some(now)) => then.still_holds(now),
                     (seen, now) => matches!((seen, now), (Seen::File(None), None)),
                 })
             }
             Kind::Folder => {
                 let now = self.folder(&source.path)?;
-                failing(
-                    sightings,
-                    |seen| matches!(seen, Seen::Names { prefix, digest } if now.digest(prefix) == *digest),
-                )
+                Box::new(|seen| matches!(seen, Seen::Names { prefix, digest } if now.digest(prefix) == *digest))
             }
             Kind::Process(pid) => {
                 let now = Process::find(pid);
-                failing(sightings, |seen| matches!(seen, Seen::Process(then) if *then == now))
+                Box::new(move |seen| matches!(seen, Seen::Process(then) if *then == now))
             }
-            Kind::Database => self.outdated_rows(&source.path, sightings)?,
-        })
+            Kind::Database => return self.outdated_rows(&source.path, sightings),
+        };
+        Ok((sightings.filter(|sighting| !holds(sighting.seen)).map(|sighting| sighting.id).collect(), None))
     }
 
-    fn outdated_rows<'a, Id>(
+    fn outdated_rows<'a>(
         &mut self,
         path: &Path,
-        sightings: impl Iterator<Item = (Id, &'a mut Seen)>,
-    ) -> Result<Vec<Id>> {
+        sightings: impl Iterator<Item = Sighting<'a>>,
+    ) -> Result<(Vec<u64>, Option<Version>)> {
         let database = self.databases.open(path)?;
         let (schema, current) = (database.as_ref().map(Database::digest), database.as_ref().map(|open| open.version));
         let (mut outdated, mut doubtful) = (Vec::new(), Vec::new());
-        for (id, seen) in sightings {
+        for Sighting { id, seen, confirmed } in sightings {
             match seen {
                 Seen::Schema(then) if *then != schema => outdated.push(id),
-                Seen::Rows { query, version, digest } if Some(*version) != current => {
-                    doubtful.push((id, &*query, version, *digest));
+                Seen::Rows { query, version, digest } if ![Some(*version), confirmed].contains(&current) => {
+                    doubtful.push((id, query, *digest));
                 }
                 _ => {}
             }
         }
-        if doubtful.is_empty() || database.is_none() {
-            return Ok(outdated);
+        if !doubtful.is_empty() && database.is_some() {
+            let digests = self.databases.digests(path, doubtful.iter().map(|(_, query, _)| *query))?;
+            outdated
+                .extend(doubtful.iter().zip(digests).filter(|((.., then), now)| then != now).map(|((id, ..), _)| id));
         }
-        let (now, digests) = self.databases.digests(path, doubtful.iter().map(|(_, query, ..)| *query))?;
-        for ((id, _, version, then), digest) in doubtful.into_iter().zip(digests) {
-            if digest == then {
-                *version = now;
-            } else {
-                outdated.push(id);
-            }
-        }
-        Ok(outdated)
+        Ok((outdated, current))
     }
 
     /// Runs the queries of readings that are about to be redone, in one exchange for each database.

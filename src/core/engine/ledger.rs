@@ -7,7 +7,8 @@ use foldhash::HashMap;
 
 use super::Recheck;
 use super::pace::Pace;
-use crate::disk::{Seen, Source, Trail};
+use crate::disk::sqlite::Version;
+use crate::disk::{Disk, Sighting, Source, Trail};
 
 pub struct Follower {
     pub trail: Arc<Trail>,
@@ -16,7 +17,10 @@ pub struct Follower {
 }
 
 pub struct Entry {
-    pub sightings: HashMap<u64, Vec<Seen>>,
+    /// Whether each was there for the last look.
+    followers: HashMap<u64, bool>,
+    /// The database's version at the last look.
+    version: Option<Version>,
     pub pace: Pace,
     due: Option<Instant>,
     /// Events may have been missed, so a folder has to be listed again.
@@ -34,11 +38,12 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn insert(&mut self, id: u64, follower: Follower, now: Instant) {
-        for (source, seen) in &follower.trail.0 {
-            let new =
-                || Entry { sightings: HashMap::default(), pace: Pace::new(source, now), due: None, is_in_doubt: false };
-            let entry = self.entries.entry(source.clone()).or_insert_with(new);
-            entry.sightings.entry(id).or_insert_with(|| Vec::with_capacity(1)).push(seen.clone());
+        for (source, _) in &follower.trail.0 {
+            let new = || {
+                let (followers, pace) = (HashMap::default(), Pace::new(source, now));
+                Entry { followers, version: None, pace, due: None, is_in_doubt: false }
+            };
+            self.entries.entry(source.clone()).or_insert_with(new).followers.insert(id, false);
         }
         self.followers.insert(id, follower);
     }
@@ -47,18 +52,34 @@ impl Ledger {
         let follower = self.followers.remove(&id)?;
         for (source, _) in &follower.trail.0 {
             if let Some(entry) = self.entries.get_mut(source) {
-                entry.sightings.remove(&id);
+                entry.followers.remove(&id);
             }
         }
         Some(follower)
     }
 
     pub fn entry(&mut self, source: &Source) -> Option<&mut Entry> {
-        self.entries.get_mut(source).filter(|entry| !entry.sightings.is_empty())
+        self.entries.get_mut(source).filter(|entry| !entry.followers.is_empty())
+    }
+
+    /// Looks at a source, and gives the followers who would now see something else there.
+    pub fn outdated(&mut self, source: &Source, disk: &mut Disk) -> Vec<u64> {
+        let Some(entry) = self.entries.get_mut(source) else { return Vec::new() };
+        let sightings = entry.followers.iter().flat_map(|(id, was_there)| {
+            let confirmed = entry.version.filter(|_| *was_there);
+            let of_source = self.followers[id].trail.0.iter().filter(|(other, _)| other == source);
+            of_source.map(move |(_, seen)| Sighting { id: *id, seen, confirmed })
+        });
+        // If the source cannot be read, each follower finds that out for itself.
+        let everyone = |_| (entry.followers.keys().copied().collect(), None);
+        let (ids, version) = disk.outdated(source, sightings).unwrap_or_else(everyone);
+        entry.version = version;
+        entry.followers.values_mut().for_each(|was_there| *was_there = true);
+        ids
     }
 
     pub fn is_followed(&self, source: &Source) -> bool {
-        self.entries.get(source).is_some_and(|entry| !entry.sightings.is_empty())
+        self.entries.get(source).is_some_and(|entry| !entry.followers.is_empty())
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
@@ -95,7 +116,7 @@ impl Ledger {
     }
 
     pub fn tidy(&mut self) {
-        self.entries.retain(|_, entry| !entry.sightings.is_empty());
+        self.entries.retain(|_, entry| !entry.followers.is_empty());
         self.scheduled.retain(|source| self.entries.contains_key(source));
     }
 }

@@ -149,10 +149,7 @@ impl Worker {
         for source in self.ledger.take_due(Instant::now()) {
             let (began, Some(entry)) = (Instant::now(), self.ledger.entry(&source)) else { continue };
             self.disk.trust_events(!std::mem::take(&mut entry.is_in_doubt));
-            let sightings = entry.sightings.iter_mut().flat_map(|(id, all)| all.iter_mut().map(|seen| (*id, seen)));
-            // If the source cannot be read, each follower finds that out for itself.
-            let ids =
-                self.disk.outdated(&source, sightings).unwrap_or_else(|_| entry.sightings.keys().copied().collect());
+            let ids = self.ledger.outdated(&source, &mut self.disk);
             looks.push((source, began.elapsed(), ids));
         }
         for id in looks.iter().flat_map(|(.., ids)| ids) {

@@ -30,6 +30,13 @@ struct Lock {
 }
 
 pub fn read(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Gateway {
+    match disk.once_per_pass(layout.home, |disk| by_lock(disk, layout)) {
+        Gateway::Dead { pid, .. } => Gateway::Dead { pid, last_write: last_write(disk, layout, facts) },
+        other => other,
+    }
+}
+
+fn by_lock(disk: &mut Disk, layout: &Layout) -> Gateway {
     let mut locks = Vec::new();
     for path in lock_files(disk, layout.home) {
         let parse =
@@ -44,7 +51,7 @@ pub fn read(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Gateway {
     } else if is_leased_to_another(disk, layout, lock.pid).unwrap_or(true) {
         Gateway::Unknown
     } else {
-        Gateway::Dead { pid: lock.pid, last_write: last_write(disk, layout, facts) }
+        Gateway::Dead { pid: lock.pid, last_write: None }
     }
 }
 

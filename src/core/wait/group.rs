@@ -64,7 +64,9 @@ impl Call {
         let settle = |(position, (subject, slot))| async move {
             (position, Member { call: self, position, slot, first_word }.settle(subject).await)
         };
-        let mut members: FuturesUnordered<_> = subjects.iter().zip(slots).enumerate().map(settle).collect();
+        // Unboxed, the set would hold a spare as large as a member.
+        let mut members: FuturesUnordered<_> =
+            subjects.iter().zip(slots).enumerate().map(settle).map(Box::pin).collect();
         let (mut ending, mut closed, mut heard_from) = (None, HashSet::default(), 0);
         let is_instant = self.deadline == self.began;
         let time_up_at = if is_instant { self.last_moment() } else { self.deadline + LAST_LOOK };
@@ -76,6 +78,7 @@ impl Call {
             if let Some(ending) = ending.filter(|_| heard_from == slots.len()) {
                 return Ok(ending);
             }
+            let give_up_at = if ending.is_none() { time_up_at } else { self.last_moment() + LAST_LOOK };
             tokio::select! {
                 biased;
                 next = members.next() => {
@@ -83,14 +86,17 @@ impl Call {
                     if self.meets_condition(&result, &mut closed) {
                         ending = Some(Ending::ConditionMet);
                     }
-                    if let Some(report) = result.as_ref().ok().filter(|report| self.progress.is_some() && slots.len() > 1 && report.unfinished().is_none()) {
-                        self.report_progress(position, report.clone()).await?;
+                    let is_news = |report: &&Report| self.progress.is_some() && report.unfinished().is_none();
+                    if let Some(report) = result.as_ref().ok().filter(is_news).filter(|_| slots.len() > 1) {
+                        Box::pin(self.report_progress(position, report.clone())).await?;
                     }
                     slots[position].with(|slot| *slot = Some(result));
                 }
                 () = first_word.notified(), if ending.is_some() => {}
-                () = sleep_until(time_up_at), if ending.is_none() => ending = Some(Ending::TimeUp),
-                () = sleep_until(self.last_moment() + LAST_LOOK), if ending.is_some() => return Ok(ending.unwrap_or(Ending::TimeUp)),
+                () = sleep_until(give_up_at) => match ending {
+                    Some(ending) => return Ok(ending),
+                    None => ending = Some(Ending::TimeUp),
+                },
                 () = sleep_until(queue_check_at), if may_starve && ending.is_none() => {
                     queue_check_at += QUEUE_CHECK;
                     if !are_all_queued(slots) {

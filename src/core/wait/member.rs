@@ -126,11 +126,11 @@ impl Member<'_> {
             if read_at >= final_at {
                 return Ok(report);
             }
-            self.tell(match verdict.as_ref().map(|verdict| (verdict, &verdict.state)) {
+            let provisional = match verdict.as_ref().map(|verdict| (verdict, &verdict.state)) {
                 Some((verdict, State::Lost { phase, .. })) => Report::at_work(facts, verdict, *phase),
                 _ => report,
-            })
-            .await?;
+            };
+            Box::pin(self.tell(provisional)).await?;
             (read_at, now, reading) =
                 self.next(question, &reading, look_at.map_or(final_at, |at| at.min(final_at))).await;
         }
@@ -251,7 +251,7 @@ impl Call {
     pub(super) async fn report_progress(&self, position: usize, report: Report) -> Result<()> {
         let Some(progress) = &self.progress else { return Ok(()) };
         let mut reports = [report];
-        self.present(&mut reports).await?;
+        Box::pin(self.present(&mut reports)).await?;
         let [report] = reports;
         progress(position, report);
         Ok(())

@@ -164,17 +164,13 @@ impl Databases {
         Ok(())
     }
 
-    pub fn digests<'a>(
-        &mut self,
-        path: &Path,
-        queries: impl Iterator<Item = &'a Query>,
-    ) -> Result<(Version, Vec<u64>)> {
+    pub fn digests<'a>(&mut self, path: &Path, queries: impl Iterator<Item = &'a Query>) -> Result<Vec<u64>> {
         let (version, results) = self.run(path, &queries.collect::<Vec<_>>(), true)?;
         // What these show must not be answered from older rows.
         if let Some(known) = self.known.get_mut(path).filter(|known| known.database.version != version) {
             known.is_checked = false;
         }
-        Ok((version, results.iter().map(|rows| rows.digest).collect()))
+        Ok(results.iter().map(|rows| rows.digest).collect())
     }
 
     /// The results are in the order of the queries, although each statement is sent only once.
