@@ -1,4 +1,4 @@
-// Commits the built package to the branch prebuilt-PLATFORM, because OpenClaw's git install runs no build.
+// Commits the built package under the tag prebuilt-PLATFORM, because OpenClaw's git install runs no build.
 // It touches neither the checked-out branch nor the work tree, and pushes nothing.
 //
 //   node scripts/release-git.mjs [PLATFORM]   takes npm/PLATFORM/, and by default this machine's native/
@@ -10,7 +10,8 @@ import { fail, output, ROOT } from "./run.mjs";
 const [named] = process.argv.slice(2);
 if (named && !PLATFORMS.includes(named)) fail(`There is no platform "${named}". Choose from: ${PLATFORMS.join(", ")}`);
 const platform = named ?? ownPlatform();
-const branch = `prebuilt-${platform}`;
+// OpenClaw 2026.5 can check out a tag, but no branch other than the default.
+const tag = `prebuilt-${platform}`;
 
 const folder = stageComplete(platform, join(ROOT, named ? `npm/${named}` : "native"));
 const env = {
@@ -23,9 +24,9 @@ const git = (/** @type {string[]} */ ...args) => output("git", args, { cwd: fold
 
 git("add", "--all", "--force");
 git("update-index", "--chmod=+x", `native/${executableOf(platform)}`);
-// With no parent, a clone of the branch fetches no earlier binaries.
+// With no parent, a clone fetches no earlier binaries.
 const message = `Build ${PACKAGE.version} for ${platform} from ${git("rev-parse", "--short", "HEAD")}`;
-git("branch", "--force", branch, git("commit-tree", git("write-tree"), "-m", message));
+git("tag", "--force", "--no-sign", tag, git("commit-tree", git("write-tree"), "-m", message));
 
-console.log(`Publish it:  git push --force origin ${branch}`);
-console.log(`Install it:  openclaw plugins install git:URL@${branch}`);
+console.log(`Publish it:  git push --force origin ${tag}`);
+console.log(`Install it:  openclaw plugins install git:URL@${tag}`);

@@ -91,9 +91,9 @@ jobs:
         env:
           GH_TOKEN: ${{ github.token }}
         run: gh release create "$GITHUB_REF_NAME" dist/downloads/* --notes-file CHANGELOG.md
-      - name: Publish the prebuilt branches
+      - name: Publish the prebuilt tags
         run: |
           git config user.name "github-actions[bot]"
           git config user.email "github-actions[bot]@users.noreply.github.com"
           for folder in npm/*/; do node scripts/release-git.mjs "$(basename "$folder")"; done
-          git push --force origin 'refs/heads/prebuilt-*:refs/heads/prebuilt-*'
+          git push --force origin 'refs/tags/prebuilt-*:refs/tags/prebuilt-*'

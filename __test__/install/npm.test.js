@@ -1,10 +1,10 @@
 // The package as npm installs it, beside a live gateway.
 import assert from "node:assert/strict";
-import { cpSync, existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { cpSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 import { platform } from "../../js/native.js";
-import { CACHE } from "../gateway/rig/host.js";
+import { installBun } from "../gateway/rig/host.js";
 import { NEWEST, run, runOk, startGateway, tarball } from "../gateway/rig/index.js";
 import { assertHas } from "../gateway/scenarios.js";
 import { assertWaitsFrom, newProject, newRepository, ROOT } from "./support.js";
@@ -14,15 +14,6 @@ before(async () => {
   [gateway, project] = [await startGateway(NEWEST, { plugin: false }), await newProject(await tarball(), "--ignore-scripts")];
 });
 after(() => gateway?.close());
-
-async function installBun() {
-  const folder = join(CACHE, "bun");
-  const name = `@oven/bun-${process.platform}-${process.arch === "arm64" ? "aarch64" : process.arch}`;
-  const bun = join(folder, "node_modules", name, "bin/bun");
-  mkdirSync(folder, { recursive: true });
-  if (!existsSync(bun)) await runOk("npm", ["install", "--prefix", folder, "--no-audit", "--no-fund", name]);
-  return bun;
-}
 
 async function assertCliWaits(executable, env) {
   const child = await gateway.session().spawn();

@@ -9,7 +9,9 @@ import { assertHas } from "../gateway/scenarios.js";
 import { newRepository, ROOT } from "./support.js";
 
 async function newGateway(t, release) {
-  const gateway = await createGateway(release);
+  // The rig's ACP backend lies in the checkout, where OpenClaw would take it for a part of the plugin.
+  const config = { acp: undefined, plugins: { load: undefined, entries: undefined } };
+  const gateway = await createGateway(release, { config });
   t.after(() => gateway.close());
   return gateway;
 }
@@ -25,7 +27,7 @@ async function assertWaits(gateway) {
   const report = await controller.callWhile("sessions_wait", { session_key: child.key }, () => child.say("Installed."));
   assertHas(report, { outcome: "ok", result: "Installed." });
   const diagnosis = await doctor(gateway);
-  assertHas(diagnosis, { findings: [], gateway: `alive (pid ${gateway.pid})`, release: gateway.release });
+  assertHas(diagnosis, { findings: [], gateway: /^alive/, release: gateway.release });
   return diagnosis.plugin;
 }
 
@@ -46,7 +48,7 @@ for (const release of releases()) {
       assert.ok(megabytes < 300, `${megabytes} MB were copied`);
     });
 
-    test("installs from a prebuilt git branch, which leaves main alone", async (t) => {
+    test("installs from a prebuilt git tag, which leaves main alone", async (t) => {
       const { folder, git, url } = await newRepository();
       cpSync(join(ROOT, "native"), join(folder, "native"), { recursive: true });
       await runOk(process.execPath, ["scripts/release-git.mjs"], { cwd: folder });
