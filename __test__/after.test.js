@@ -56,3 +56,9 @@ describe("after", { concurrency: true }, () => {
     assertFields(await woken(report), { result: "Second." });
   });
 });
+
+test("a timeout says which time to keep", async (t) => {
+  const state = scratch(t);
+  const session = state.ago(60, () => state.session().finish());
+  assertFields(await wait(state, session, { after: "now", timeoutSeconds: 0 }), { hint: /Keep after at \d{4}-/ });
+});

@@ -255,3 +255,9 @@ describe("ways to start it", () => {
     });
   }
 });
+
+test("list tells a mistyped parent from one without children", async (t) => {
+  const state = scratch(t);
+  assertFields(await cli(state, ["list", "--children-of", state.session().key]), { code: 0, stdout: "" });
+  assertFields(await cli(state, ["list", "--children-of", "typo"]), { code: 3, stderr: /Nothing/ });
+});

@@ -118,6 +118,8 @@ describe("a config", { concurrency: true }, () => {
     [{ agents: { entries: { a: {}, b: { tools: { profile: "minimal", alsoAllow: [] } } } } }, "hidden_by_profile", /agent b/],
     [{ tools: { allow: ["read"] } }, "hidden_by_policy", /tools\.allow/],
     [{ tools: { deny: ["group:plugins"] } }, "hidden_by_policy", /tools\.deny/],
+    [{ tools: { deny: ["sessions_check"] } }, "hidden_by_policy", /sessions_check/],
+    [{ tools: { allow: ["sessions_wait"] } }, "hidden_by_policy", /tools\.allow/],
     [{ agents: sandboxed }, "hidden_by_sandbox", /tools\.sandbox\.tools\.alsoAllow/],
     [{ agents: sandboxed, tools: { sandbox: { tools: { alsoAllow: [ID] } } } }],
     [{ agents: { ...sandboxed, list: [{ id: "main", sandbox: { mode: "off" } }] } }],

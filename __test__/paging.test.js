@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assertFields, check, scratch, wait } from "./support/harness.js";
+import { LAYOUTS } from "./support/state.js";
 
 test("a page is counted in code points, and says where the next one starts", async (t) => {
   const state = scratch(t);
@@ -43,3 +44,16 @@ test("the hint pages by run id, so that a newer run can't splice in", async (t) 
   const rest = await check(state, first.run_id, { resultOffset: first.next_offset });
   assert.equal(first.result + rest.result, "first answer");
 });
+
+for (const layout of LAYOUTS) {
+  test(`${layout}: the hint pages an ordinary session's turn, whatever follows it`, async (t) => {
+    const state = scratch(t, layout);
+    const session = state.session().finish("Earlier.").start().useTool().finish("aaaaaaaa");
+    const { hint } = await check(state, session, { maxResultChars: 4 });
+    const rest = () => check(state, hint.match(/"(.*)"/)[1], { resultOffset: 4 });
+    for (const step of [() => {}, () => session.start(), () => session.finish("bbbbbbbb")]) {
+      step();
+      assertFields(await rest(), { result: "aaaa" });
+    }
+  });
+}

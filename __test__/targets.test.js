@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { assertFields, begin, check, ok, scratch, wait, woken } from "./support/harness.js";
+import { aLookLater, assertFields, begin, check, ok, scratch, wait, woken } from "./support/harness.js";
 import { acpKey, writeShortRecord } from "./support/records.js";
 import { LAYOUTS } from "./support/state.js";
 
@@ -72,6 +72,9 @@ for (const layout of LAYOUTS) {
       state.session("agent:main:job-10").finish("Ten.");
       assertFields(await check(state, "agent:main:job-1"), NOT_FOUND);
       assertFields(await check(state, "agent:main:job-1..."), ok("Ten."));
+      state.session("agent:main:slack:channel:c123").finish();
+      assertFields(await check(state, "slack:channel:c12"), NOT_FOUND);
+      assertFields(await check(state, "channel:c123"), { outcome: "ok" });
       state.session("agent:main:job-1").finish("One.");
       assertFields(await check(state, "agent:main:job-1"), ok("One."));
     });
@@ -199,6 +202,16 @@ describe("mistakes get told apart", () => {
     assertFields(report, { status: "not_found", session_key: KEY, files_found: 0 });
     assert.ok(report.hint.includes(state.dir), report.hint);
   });
+});
+
+test("a wait gives an exact match time to appear, before it settles for a fragment", async (t) => {
+  const state = scratch(t);
+  state.session("agent:main:slack:channel:deploys").finish("Old news.");
+  const report = wait(state, "deploy");
+  await aLookLater(state);
+  state.spawn({ label: "deploy" }).finish("Deployed.");
+  assertFields(await report, ok("Deployed."));
+  assertFields(await wait(state, "deplo", { agentId: "main", timeoutSeconds: 0.2 }), ok("Old news."));
 });
 
 test("a wait keeps to the child that it found when a namesake appears", async (t) => {

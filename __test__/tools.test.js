@@ -246,3 +246,14 @@ describe("a reply stays under 16,000 characters", () => {
     await assert.rejects(toolsFor(scratch(t)).wait({ session_keys }), { code: "LIMIT_EXCEEDED", message: /50/ });
   });
 });
+
+test("a target may be spelled as the host's own tools spell it, but not twice", async (t) => {
+  const state = scratch(t);
+  const { key, runId } = state.spawn().finish("Built.");
+  const tools = toolsFor(state);
+  for (const args of [{ sessionKey: key }, { childSessionKey: key, session_key: "" }, { runId }]) {
+    assertFields(await tools.wait(args), ok("Built."));
+  }
+  assertFields((await tools.wait({ session_key: [key] })).sessions[0], ok("Built."));
+  await assert.rejects(tools.wait({ runId: "other", session_key: key }), { message: /second session_key/ });
+});

@@ -66,6 +66,19 @@ describe("between two writes", { concurrency: true }, () => {
     for (const target of [child.key, child.runId]) assertFields(await check(state, target), ok("Second wind."));
   });
 
+  for (const layout of ["2026.7", "2026.8", "later"]) {
+    test(`${layout}: a queued turn whose start is dated back is not the run before it`, async (t) => {
+      const state = scratch(t, layout);
+      const child = state.spawn();
+      const startedAt = state.now();
+      child.finish("One.").newRun();
+      child.startFollowUp().writeReply([], { stopReason: "error", errorMessage: "Job two broke." });
+      child.writeSessionEnd("failed", { startedAt });
+      assertFields(await check(state, child), { outcome: "failed", error: /Job two broke/ });
+      assertFields(await check(state, child.runId), ok("One."));
+    });
+  }
+
   test("2026.5: a kill stays a cancel while it is rewritten to success", async (t) => {
     const state = scratch(t, "2026.5");
     const child = state.spawn().useTool();

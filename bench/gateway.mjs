@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { NEWEST, Session, startGateway } from "../__test__/gateway/rig/index.js";
+import { writeChart } from "./chart.mjs";
 import { inTurns, ms, times } from "./measure.mjs";
 
 /** Lets the gateway finish the work of the spawn and the call, so that only the wake is timed. */
@@ -15,7 +16,7 @@ const WAITS = {
   sessions_yield: { spawn: {}, args: () => ({}) },
 };
 
-export default async function* ({ quick }) {
+export default async function* ({ quick, chart }) {
   const subagents = { maxConcurrent: 16, maxChildrenPerAgent: 16 };
   const gateway = await startGateway(NEWEST, { config: { agents: { defaults: { subagents } } } });
   try {
@@ -25,6 +26,8 @@ export default async function* ({ quick }) {
     const work = "child's last byte to the parent's next request, p50";
     yield [work, ms(ours), `\`agents_wait\`: ${ms(collector)}`, times(ours / collector)];
     yield [work, ms(ours), `\`sessions_yield\`: ${ms(yielded)}`, times(ours / yielded)];
+
+    if (chart) writeChart({ sessions_wait: ours, agents_wait: collector, sessions_yield: yielded });
 
     const [barrier, loop] = [await collectEight(gateway, "sessions_wait"), await collectEight(gateway, "agents_wait")];
     const cost = ({ turns, bytes }) => `${turns} model turn${turns === 1 ? "" : "s"}, ${(bytes / 1000).toFixed(0)} KB of prompt`;

@@ -1,4 +1,4 @@
-// npm run bench [-- NAME... --quick]
+// npm run bench [-- NAME... --quick --chart]
 // Each figure is measured beside its peer in the same run, so compare ratios and not times.
 import { cpus } from "node:os";
 import { parseArgs } from "node:util";
@@ -11,7 +11,7 @@ const BENCHMARKS = {
   gateway: () => import("./gateway.mjs"),
 };
 
-const { values, positionals } = parseArgs({ allowPositionals: true, options: { quick: { type: "boolean" } } });
+const { values, positionals } = parseArgs({ allowPositionals: true, options: { quick: { type: "boolean" }, chart: { type: "boolean" } } });
 const unknown = positionals.find((name) => !(name in BENCHMARKS));
 if (unknown) throw new Error(`There is no benchmark "${unknown}". Choose from: ${Object.keys(BENCHMARKS).join(", ")}`);
 
@@ -19,5 +19,5 @@ console.log(`${cpus().length} x ${cpus()[0].model}, ${process.platform}, Node ${
 console.log("| work | Sessions Wait | beside | comparison |\n|---|---|---|---|");
 for (const name of positionals.length > 0 ? positionals : Object.keys(BENCHMARKS)) {
   const { default: measure } = await BENCHMARKS[name]();
-  for await (const row of measure({ quick: values.quick })) console.log(`| ${row.join(" | ")} |`);
+  for await (const row of measure(values)) console.log(`| ${row.join(" | ")} |`);
 }

@@ -59,7 +59,11 @@ function createTool(definition, api, context, sdk) {
       };
       const host = hostServices(sdk, { ...context, config }, (message) => api.logger?.warn(message));
       const onProgress = onUpdate && ((/** @type {object} */ report) => onUpdate(toolResult(JSON.stringify(report))));
-      return toolResult(await call({ operation: { tool }, options: args }, { signal, onProgress, host }));
+      const reply = await call({ operation: { tool }, options: args }, { signal, onProgress, host });
+      const { plain, guarded } = JSON.parse(reply);
+      // The host may mask the whole text once more, and must find nothing to change.
+      const [masked] = await host.redact([plain]);
+      return toolResult(masked === plain ? plain : (guarded ?? plain));
     },
   };
 }

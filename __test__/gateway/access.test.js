@@ -55,6 +55,17 @@ onEachRelease("Under tree visibility, a caller", { setup }, (scenario) => {
     assert.ok(!pages.join("").includes(secret.slice(8, 16)), "a token was shown");
   });
 
+  scenario("loses nothing beside a masked secret", async (gateway) => {
+    const controller = gateway.session();
+    const [first, second] = [await controller.spawn(), await controller.spawn()];
+    await first.say("https://x.test/a?token=abc123\nhttps://x.test/b\nrun --token abc123\nFAILED: 3 tests");
+    await second.say("See https://x.test/a?token=abc123");
+    const { sessions } = await controller.call("sessions_wait", {});
+    assertHas(sessions[0], { session_key: first.key, result: /\nhttps:\/\/x\.test\/b\nrun --token \*+\nFAILED: 3 tests$/ });
+    assertHas(sessions[1], { session_key: second.key, outcome: "ok" });
+    assertHas(await controller.call("sessions_wait", {}), { sessions: [] });
+  });
+
   scenario("may not wait on itself or an ancestor", async (gateway) => {
     const parent = gateway.session();
     const child = await parent.spawn();

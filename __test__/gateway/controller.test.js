@@ -90,6 +90,21 @@ onEachRelease("A controller", { concurrency: 3 }, (scenario) => {
     assert.ok(pages.join("") === LONG_ANSWER, `${pages.length} pages should join to the answer`);
   });
 
+  scenario("reads on in a follow-up's answer after the child has had another turn", async (gateway, { wait }) => {
+    const controller = gateway.session();
+    const child = await controller.spawn();
+    await child.say("First.");
+    await wait(child.key);
+    child.tell("Again.");
+    await child.say("a".repeat(20_000));
+    await child.turn;
+    const page = await controller.call("sessions_wait", { sessionKey: child.key });
+    child.tell("And again.");
+    await child.say("b".repeat(20_000));
+    await child.turn;
+    assert.ok((await readPages(controller, page)).join("") === "a".repeat(20_000), "another turn was spliced in");
+  });
+
   scenario("tells a child that wrote its report from one that only said so", async (gateway) => {
     const controller = gateway.session();
     const artifacts = ["reports/*.md"];

@@ -125,7 +125,7 @@ onEachRelease("A native child", { setup }, (scenario, release) => {
     assertHas(await wait(child.key), { outcome: "ok", result: "Second answer." });
   });
 
-  scenario("gives all of its answer although its session is deleted", async (gateway, { check, waitThrough }) => {
+  scenario("gives all of its answer although its session is deleted", async (gateway, { wait, waitThrough }) => {
     const child = await gateway.session().spawn({ cleanup: "delete" });
     const expected = { status: "closed", outcome: "ok", result: LONG_ANSWER, result_partial: undefined };
     assertHas(await waitThrough(child, () => child.say(LONG_ANSWER)), expected);
@@ -134,7 +134,7 @@ onEachRelease("A native child", { setup }, (scenario, release) => {
       const { sessions } = await gateway.rpc("sessions.list", { search: child.key });
       return sessions.every(({ key }) => key !== child.key);
     });
-    assertHas(await check(child.key), expected);
+    assertHas(await wait(child.key), expected);
   });
 
   if (since(release, "2026.8")) {

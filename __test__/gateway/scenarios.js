@@ -66,8 +66,8 @@ export const narrate = (session) => session.call("read", { path: "notes.md" }, {
 export async function readPages(reader, report) {
   const pages = [report.result];
   for (let page = report; page.next_offset !== undefined; ) {
-    assert.ok(page.hint.includes(report.run_id), `the hint should name the run: ${page.hint}`);
-    page = await reader.call("sessions_check", { session_key: report.run_id, result_offset: page.next_offset });
+    const [, session_key] = page.hint.match(/session_key (\S+)/);
+    page = await reader.call("sessions_check", { session_key, result_offset: page.next_offset });
     pages.push(page.result);
   }
   return pages;

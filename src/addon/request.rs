@@ -124,7 +124,8 @@ fn call_tool(
         patience: tool.gateway.patience(),
         progress,
     };
-    Ok(Box::pin(tools::call(tools::mode_of(&tool.name)?, arguments, setting)))
+    let mode = tools::mode_of(&tool.name)?;
+    Ok(Box::pin(async move { to_js(&tools::call(mode, arguments, setting).await?) }))
 }
 
 fn progress(line: Arc<Line>) -> Progress {

@@ -50,7 +50,16 @@ fn note_old_end(report: &Report, began_at: Time) {
 pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
     let options = Options::default();
     let parent = list.children_of.as_deref().map(|parent| options.target(parent, "--children-of")).transpose()?;
-    let reports = wait::list(&options.call(sqlite::engine(), cli.home()?, Mode::Check)?, parent, list.active).await?;
+    let call = options.call(sqlite::engine(), cli.home()?, Mode::Check)?;
+    let reports = wait::list(&call, parent.clone(), list.active).await?;
+    // A mistyped parent must not pass for one without children.
+    if let Some(parent) = parent.filter(|_| reports.is_empty()) {
+        let family = call.run(Targets::ChildrenOf(parent)).await?;
+        if let [unknown @ Report::NotFound { .. }] = family.reports() {
+            terminal::note(unknown.hint().unwrap_or_default());
+            return Ok(Exit::NotFound);
+        }
+    }
     if cli.json {
         terminal::print_json(&reports);
     } else {

@@ -83,7 +83,7 @@ impl ServerHandler for Server {
             never = send_progress(&context, changes) => match never {},
         };
         Ok(match outcome {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text.plain)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{}: {error}", error.code()))]),
         }
         .into())

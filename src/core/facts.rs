@@ -22,6 +22,8 @@ pub struct Facts {
     pub tasks: Vec<Task>,
     pub session: Option<Session>,
     pub transcript: Transcript,
+    /// Its parent has sent it a message that has not reached its transcript.
+    pub has_unread_send: bool,
     pub record: Option<Arc<Record>>,
     pub gateway: Gateway,
 }
@@ -36,6 +38,7 @@ impl Facts {
             tasks: Vec::new(),
             session: None,
             transcript: Transcript::default(),
+            has_unread_send: false,
             record: None,
             gateway: Gateway::Unknown,
         }
@@ -125,6 +128,12 @@ pub struct Run {
     pub copy: Option<Answer>,
 }
 
+impl Run {
+    pub fn answers_to(&self, id: &RunId) -> bool {
+        self.id == *id || self.spawn_id.as_ref() == Some(id)
+    }
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Spawn,
@@ -141,6 +150,8 @@ pub enum Stage {
     Paused,
     /// It is being steered: a new run is about to replace it.
     Restarting,
+    /// Cut off, and left without an end even if another run takes its place.
+    Interrupted,
     /// The host has nothing more to do for it.
     CleanedUp,
 }
@@ -231,6 +242,8 @@ pub enum Body {
     Yield,
     /// The result of any other tool, with the ends that it reported if the tool is one of ours.
     ToolResult(Vec<Reported>),
+    /// The result of a `sessions_send` that the host accepted for this session.
+    Receipt(SessionKey),
     /// A message that is damaged, or archived without its body. It may have been the answer.
     Gap,
 }
@@ -270,7 +283,7 @@ impl Message {
     }
 
     pub fn is_tool_traffic(&self) -> bool {
-        matches!(self.body, Body::Reply(Stop::ToolUse, _) | Body::Yield | Body::ToolResult(_))
+        matches!(self.body, Body::Reply(Stop::ToolUse, _) | Body::Yield | Body::ToolResult(_) | Body::Receipt(_))
     }
 
     pub fn is_before(&self, time: Time) -> bool {
@@ -332,9 +345,11 @@ pub struct Listing {
     pub ended_at: Option<Time>,
 }
 
-/// One run of a session, named by its id.
+/// One run of a session.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub struct Pin {
     pub run_id: RunId,
     pub since: Time,
+    /// It was named by the time of its prompt, so it has begun, and no message bears its id.
+    pub is_by_time: bool,
 }

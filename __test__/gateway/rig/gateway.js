@@ -113,9 +113,12 @@ class Gateway {
     this.#reaper.watch(child.pid);
     await until("the gateway is ready", async () => {
       if (hasExited(child)) throw new Error(`OpenClaw ${this.release} did not start:\n${this.log()}`);
-      const response = await fetch(`http://127.0.0.1:${this.port}/readyz`).catch(() => null);
-      return response?.ok;
+      return (await this.#probe())?.ok;
     }, { seconds: 300 });
+  }
+
+  #probe() {
+    return fetch(`http://127.0.0.1:${this.port}/readyz`).catch(() => null);
   }
 
   /** Signals the gateway and its helpers, and waits for it to exit. */
@@ -125,6 +128,8 @@ class Gateway {
     this.#operator = undefined;
     process.kill(-child.pid, signal);
     await once(child, "exit");
+    // The launcher may be gone before the gateway that it started.
+    await until("the gateway's port is closed", () => this.#probe().then((response) => !response));
     this.#reaper.forget();
   }
 

@@ -65,9 +65,10 @@ fn diagnose(home: &Home) -> Diagnosis {
     let (disk, mut findings) = (&mut Disk::new(Box::new(Connections::default())), Findings::default());
     let layout = Layout::read(disk, home);
     let version = layout.config["meta"]["lastTouchedVersion"].as_str();
-    let release = Release::parse(version.unwrap_or_default());
     let gateway = gateway::read(disk, &layout, &Facts::new("agent:main:main".into()));
     let stores = stores::examine(disk, &layout, &mut findings);
+    let has_old_store = stores.iter().any(|store| store.path.ends_with("sessions.json"));
+    let release = version.map_or(if has_old_store { Release(2026, 7) } else { Release(2026, 9) }, Release::parse);
     let file_events = events::examine(&home.state_dir, &mut findings);
     // A config that cannot be read says nothing true about plugins.
     let plugin =

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use sessions_wait_core::home::{Layout, Release};
+use sessions_wait_core::tools;
 
 use super::{Findings, PLUGIN_ID};
 
@@ -59,7 +60,7 @@ impl<'a> Agent<'a> {
         for scope in [Self::global, Self::own] {
             let (allow, deny) = (scope(self, "tools.allow"), scope(self, "tools.deny"));
             if allow.is_exclusive() && !allow.names_us() {
-                findings.add("hidden_by_policy", format!("{} leaves the tools out.", allow.name), allow.advice());
+                findings.add("hidden_by_policy", format!("{} leaves a tool out.", allow.name), allow.advice());
             }
             deny.flag_denial("hidden_by_policy", findings);
         }
@@ -87,10 +88,14 @@ impl Setting<'_> {
     }
 
     fn names_us(&self) -> bool {
+        tools::definitions().iter().all(|tool| self.names(tool.name))
+    }
+
+    fn names(&self, tool: &str) -> bool {
         let entries = self.value.as_array().into_iter().flatten().filter_map(Value::as_str);
         entries.map(|entry| entry.trim().to_lowercase()).any(|entry| {
             [PLUGIN_ID, "group:plugins"].contains(&&*entry)
-                || glob::Pattern::new(&entry).is_ok_and(|pattern| pattern.matches("sessions_wait"))
+                || glob::Pattern::new(&entry).is_ok_and(|pattern| pattern.matches(tool))
         })
     }
 
@@ -99,9 +104,9 @@ impl Setting<'_> {
     }
 
     fn flag_denial(&self, code: &'static str, findings: &mut Findings) {
-        if self.names_us() {
-            let fix = format!("In openclaw.json, remove the entry that matches sessions_wait from {}", self.name);
-            findings.add(code, format!("{} denies the tools.", self.name), fix);
+        if let Some(tool) = tools::definitions().iter().map(|tool| tool.name).find(|tool| self.names(tool)) {
+            let fix = format!("In openclaw.json, remove the entry that matches {tool} from {}", self.name);
+            findings.add(code, format!("{} denies {tool}.", self.name), fix);
         }
     }
 }

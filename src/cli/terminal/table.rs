@@ -6,7 +6,8 @@ use sessions_wait_core::time::Time;
 
 use super::{one_line, short_duration, state_of, style_of};
 
-const LABEL_WIDTH: usize = 32;
+/// On a narrow screen the rows wrap, as a key is no use unless it is whole.
+const LEAST_LABEL_WIDTH: usize = 8;
 
 pub fn print(reports: &[Report]) {
     if !Term::stdout().is_term() {
@@ -15,15 +16,16 @@ pub fn print(reports: &[Report]) {
     let heading = ["SESSION", "STATE", "STARTED", "LABEL"].map(|name| style(name).bold().to_string());
     let styled = reports.iter().map(|report| {
         let [key, state, age, label] = cells(report);
-        [key, style_of(report).apply_to(state).to_string(), age, truncate_str(&label, LABEL_WIDTH, "…").into()]
+        [key, style_of(report).apply_to(state).to_string(), age, label]
     });
     let rows: Vec<_> = [heading].into_iter().chain(styled).collect();
-    let widths: [usize; 4] =
+    let widths: [usize; 3] =
         std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
+    let room = usize::from(Term::stdout().size().1).saturating_sub(widths.iter().map(|width| width + 2).sum());
     for row in &rows {
-        let padded: Vec<_> =
-            row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None)).collect();
-        super::print(padded.join("  ").trim_end());
+        let padded = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
+        let label = truncate_str(&row[3], room.max(LEAST_LABEL_WIDTH), "…");
+        super::print(padded.chain([label]).collect::<Vec<_>>().join("  ").trim_end());
     }
 }
 

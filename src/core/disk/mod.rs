@@ -34,6 +34,7 @@ pub struct Disk {
     paths: HashMap<OsString, Arc<Path>>,
     trail: Trail,
     wants_events: bool,
+    rows_are: Kind,
     trusts_events: bool,
 }
 
@@ -53,6 +54,7 @@ impl Disk {
             paths: HashMap::default(),
             trail: Trail::default(),
             wants_events: true,
+            rows_are: Kind::Database,
             trusts_events: false,
         }
     }
@@ -73,7 +75,7 @@ impl Disk {
     }
 
     pub fn traced<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (T, Trail) {
-        self.wants_events = true;
+        (self.wants_events, self.rows_are) = (true, Kind::Database);
         self.trail = Trail::default();
         let value = read(self);
         self.trail.0.shrink_to_fit();
@@ -85,6 +87,14 @@ impl Disk {
         let before = std::mem::replace(&mut self.wants_events, false);
         let value = read(self);
         self.wants_events = before;
+        value
+    }
+
+    /// What `read` finds in databases takes a scan of their tables to look at again.
+    pub fn scanning<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.rows_are = Kind::Scan;
+        let value = read(self);
+        self.rows_are = Kind::Database;
         value
     }
 
@@ -197,7 +207,7 @@ impl Disk {
 
     pub fn query(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
         let (query, version, rows) = self.databases.query(&database.path, sql, params)?;
-        self.saw(Kind::Database, &database.path, Seen::Rows { query, version, digest: rows.digest });
+        self.saw(self.rows_are, &database.path, Seen::Rows { query, version, digest: rows.digest });
         Ok(rows)
     }
 

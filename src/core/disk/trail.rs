@@ -24,6 +24,8 @@ pub enum Kind {
     File,
     Folder,
     Database,
+    /// A database as a slow search sees it. It is paced apart, so that it holds up no one else.
+    Scan,
     Process(u32),
 }
 
@@ -99,7 +101,7 @@ impl Disk {
                 let now = Process::find(pid);
                 Box::new(move |seen| matches!(seen, Seen::Process(then) if *then == now))
             }
-            Kind::Database => return self.outdated_rows(&source.path, sightings),
+            Kind::Database | Kind::Scan => return self.outdated_rows(&source.path, sightings),
         };
         Ok((sightings.filter(|sighting| !holds(sighting.seen)).map(|sighting| sighting.id).collect(), None))
     }

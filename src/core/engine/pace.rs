@@ -33,8 +33,8 @@ pub struct Pace {
 
 impl Pace {
     pub fn new(source: &Source, now: Instant) -> Self {
-        let mut pace =
-            Self { is_database: source.kind == Kind::Database, tick: None, retry: None, paid_up_at: saved_up(now) };
+        let is_database = matches!(source.kind, Kind::Database | Kind::Scan);
+        let mut pace = Self { is_database, tick: None, retry: None, paid_up_at: saved_up(now) };
         pace.set_watched(source, true);
         pace
     }
@@ -52,7 +52,7 @@ impl Pace {
 
     /// Until then events would change nothing, and each costs the database's writer a little.
     pub fn rests_until(&self, now: Instant) -> Option<Instant> {
-        Some(self.paid_up_at).filter(|at| self.is_database && self.tick.is_none() && *at > now + SHORTEST_REST)
+        Some(self.paid_up_at).filter(|at| self.tick.is_none() && *at > now + SHORTEST_REST)
     }
 
     pub fn after_look(&mut self, now: Instant, cost: Duration, changed_answers: usize) -> Option<Instant> {

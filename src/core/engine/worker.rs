@@ -117,9 +117,9 @@ impl Worker {
     fn take_event(&mut self, path: &Path) {
         self.disk.note_event(path);
         let database = path.to_str().and_then(|path| SIDE_FILES.iter().find_map(|suffix| path.strip_suffix(suffix)));
-        let folder = path.parent().unwrap_or(path);
+        let (folder, database) = (path.parent().unwrap_or(path), database.map_or(path, Path::new));
         for (kind, path) in
-            [(Kind::File, path), (Kind::Folder, folder), (Kind::Database, database.map_or(path, Path::new))]
+            [(Kind::File, path), (Kind::Folder, folder), (Kind::Database, database), (Kind::Scan, database)]
         {
             let source = Source { kind, path: path.into(), wants_events: true };
             self.ledger.schedule(&source, |entry| Some(entry.pace.after_event(Instant::now())));
@@ -161,7 +161,8 @@ impl Worker {
         for (source, cost, ids) in looks {
             let (cost, changed) = if ids.is_empty() { (cost, 0) } else { (cost + cost_of_asking, changed) };
             self.ledger.charge(&source, cost, changed);
-            if let Some(until) = self.ledger.entry(&source).and_then(|entry| entry.pace.rests_until(Instant::now())) {
+            let database = self.ledger.entry(&source).filter(|_| source.kind == Kind::Database);
+            if let Some(until) = database.and_then(|entry| entry.pace.rests_until(Instant::now())) {
                 self.watcher.mute(source.folder());
                 self.resting.insert(source, until);
             }

@@ -3,6 +3,7 @@
 use super::page::Page;
 use super::{About, Closed, Place, Report, Unfinished};
 use crate::facts::{Answer, End, Facts, Gateway, Outcome};
+use crate::target::TURN_MARK;
 use crate::time::Time;
 use crate::verdict::{Phase, State, Verdict};
 
@@ -85,6 +86,15 @@ fn about(facts: &Facts, verdict: &Verdict, with_activity: bool) -> About {
         hint: None,
         started_at: verdict.started_at,
         ended_at: None,
-        lasting_name: verdict.run_id.as_deref().filter(|_| verdict.has_lasting_id).unwrap_or(&facts.key).into(),
+        lasting_name: lasting_name(facts, verdict),
+    }
+}
+
+/// A target that will still mean this run when the session has had another.
+fn lasting_name(facts: &Facts, verdict: &Verdict) -> String {
+    match (verdict.run_id.as_ref().filter(|_| verdict.has_lasting_id), verdict.anchor) {
+        (Some(id), _) => id.to_string(),
+        (None, Some(anchor)) => format!("{}{TURN_MARK}{}", facts.key, anchor.0),
+        (None, None) => facts.key.to_string(),
     }
 }

@@ -58,6 +58,7 @@ impl Question for FactsQuestion {
                 _ => {}
             }
         }
+        facts.has_unread_send = disk.unwatched(|disk| has_unread_send(disk, &layout, &facts)).unwrap_or(false);
         if verdict::may_be_lost(&facts, self.pin.as_ref()) {
             facts.gateway = disk.unwatched(|disk| gateway::read(disk, &layout, &facts));
         }
@@ -74,12 +75,12 @@ impl FactsQuestion {
         let stores = sessions::open(disk, layout, self.key.agent().unwrap_or_default())?;
         let found = sessions::find(disk, &stores, &self.key)?;
         facts.session = found.as_ref().map(|(_, entry)| entry.session.clone());
-        let earlier_run = self.pin.as_ref().filter(|pin| !verdict::is_newest(facts, &pin.run_id));
-        let reach = earlier_run.map_or(Reach::LastAnswer, |pin| Reach::Since(pin.since));
-        if let Some((store, entry)) = found {
-            facts.file.get_or_insert_with(|| store.path().into());
-            facts.transcript = store.transcript(disk, &entry, reach)?;
-        } else {
+        let mut read = |facts: &mut Facts, reach| -> Result<()> {
+            if let Some((store, entry)) = &found {
+                facts.file.get_or_insert_with(|| store.path().into());
+                facts.transcript = store.transcript(disk, entry, reach)?;
+                return Ok(());
+            }
             for store in &stores {
                 if let Some(archived) = store.archive(disk, facts, reach)? {
                     facts.file.get_or_insert_with(|| store.path().into());
@@ -87,12 +88,28 @@ impl FactsQuestion {
                     break;
                 }
             }
+            Ok(())
+        };
+        read(facts, Reach::LastAnswer)?;
+        if let Some(earlier) = self.pin.as_ref().filter(|pin| !verdict::is_newest(facts, &pin.run_id)) {
+            read(facts, Reach::Since(earlier.since))?;
         }
         transcript::mark_automatic(&mut facts.transcript.tail, |sender, since| {
             messages_since(disk, layout, sender, since).unwrap_or_default()
         });
         Ok(())
     }
+}
+
+/// Asked only just after an end, and of an entry from before the host kept waiting inputs.
+fn has_unread_send(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Option<bool> {
+    let session = facts.session.as_ref().filter(|session| session.run_id.is_none() && !facts.key.is_acp())?;
+    let run = facts.runs.first()?;
+    let ended_at = run.end.as_ref()?.at.max(session.ended_at)?;
+    let parent = session.parent.as_ref().filter(|_| ended_at.is_within(verdict::NEXT_RUN, Time::now()))?;
+    let senders = messages_since(disk, layout, parent, run.created_at).ok()?;
+    let recipients = || messages_since(disk, layout, &facts.key, run.created_at).unwrap_or_default();
+    Some(transcript::sends::has_unread(&facts.key, &senders, recipients))
 }
 
 /// A session's messages from some time on.

@@ -77,7 +77,10 @@ impl Question for SearchQuestion {
     fn ask(&self, disk: &mut Disk) -> Result<Found> {
         let layout = Layout::read(disk, &self.home);
         let mut all = Merged::default();
-        search_stores(disk, &layout, self, &mut all)?;
+        match self.search {
+            Search::Text(_) | Search::All => disk.scanning(|disk| search_stores(disk, &layout, self, &mut all))?,
+            _ => search_stores(disk, &layout, self, &mut all)?,
+        }
         if all.by_key.is_empty() && self.home.state_dir.is_file() {
             return Err(Error::InvalidArgument(format!(
                 "The state folder {} is a file.",

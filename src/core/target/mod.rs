@@ -5,9 +5,14 @@ mod rank;
 use percent_encoding::percent_decode_str;
 
 pub use self::rank::{Match, Rank, Strictness};
+use crate::facts::Pin;
 use crate::key::SessionKey;
 use crate::stores::Search;
+use crate::time::Time;
 use crate::{Error, Result, limits};
+
+/// A run with no id of its own is named by its key, this, and the time of its prompt.
+pub const TURN_MARK: &str = "@turn:";
 
 #[derive(Debug, Clone)]
 pub struct Target {
@@ -18,6 +23,7 @@ pub struct Target {
     folded: String,
     /// It ended in `...`, so it is known to be only the start of a name.
     is_cut: bool,
+    turn: Option<Pin>,
 }
 
 impl Target {
@@ -35,6 +41,9 @@ impl Target {
         // Only an encoded key is decoded: anywhere else a percent sign is text.
         let is_encoded = text.to_lowercase().starts_with("agent%3a");
         let text = if is_encoded { percent_decode_str(text).decode_utf8_lossy().into_owned() } else { text.into() };
+        let marked = text.rsplit_once(TURN_MARK).and_then(|(key, time)| Some((key, Time(time.parse().ok()?))));
+        let turn = marked.map(|(_, since)| Pin { run_id: text.as_str().into(), since, is_by_time: true });
+        let text = marked.map_or(&*text, |(key, _)| key).to_owned();
         let folded = text.to_lowercase();
         let named = SessionKey::from(&*folded).agent().map(String::from);
         let agent = match (named, agent_id.map(parse_agent).transpose()?.flatten()) {
@@ -45,7 +54,7 @@ impl Target {
             }
             (named, given) => named.or(given),
         };
-        Ok(Self { text, agent, folded, is_cut })
+        Ok(Self { text, agent, folded, is_cut, turn })
     }
 
     /// Cheapest first. The last one finds every match, and an earlier one only matches that nothing can beat.

@@ -29,7 +29,7 @@ pub enum Strictness {
 pub struct Match {
     pub listing: Listing,
     pub rank: Rank,
-    /// Set where the target is a run id.
+    /// Set where the target names one run.
     pub pin: Option<Pin>,
 }
 
@@ -38,7 +38,7 @@ impl Target {
         let fit = |listing: &Listing| {
             let pin = self.run_in(listing);
             let rank = if pin.is_some() { Rank::Run } else { self.rank_by_name(listing, strictness)? };
-            Some(Match { listing: listing.clone(), rank, pin })
+            Some(Match { listing: listing.clone(), rank, pin: pin.or_else(|| self.turn.clone()) })
         };
         listings.iter().filter_map(fit).collect()
     }
@@ -46,7 +46,11 @@ impl Target {
     /// A run id is unique, so it needs no agent.
     fn run_in(&self, listing: &Listing) -> Option<Pin> {
         let runs = listing.runs.iter().filter(|(id, _)| id.eq_ignore_ascii_case(&self.text));
-        runs.min_by_key(|(_, since)| *since).map(|(id, since)| Pin { run_id: id.clone(), since: *since })
+        runs.min_by_key(|(_, since)| *since).map(|(id, since)| Pin {
+            run_id: id.clone(),
+            since: *since,
+            is_by_time: false,
+        })
     }
 
     fn rank_by_name(&self, listing: &Listing, strictness: Strictness) -> Option<Rank> {
@@ -73,10 +77,11 @@ impl Target {
         match strictness {
             Strictness::Unguessable => id_chars >= ID_CHARS,
             Strictness::MayNotExistYet => id_chars >= ID_CHARS || self.is_cut,
-            Strictness::Lenient if self.is_cut || !self.is_full_key() => true,
-            // `agent:main:job-1` is a name of its own, and no fragment of `agent:main:job-10`.
+            Strictness::Lenient if self.is_cut || !self.folded.contains(':') => true,
+            // `cron:job-1` is a name of its own, and no fragment of `cron:job-10`.
             Strictness::Lenient => {
-                start == 0 && (id_chars > 0 || self.folded.ends_with(':') || key[end..].starts_with(':'))
+                let ends_whole = end == key.len() || self.folded.ends_with(':') || key[end..].starts_with(':');
+                (ends_whole || id_chars > 0) && (start == 0 || !self.is_full_key())
             }
         }
     }

@@ -84,11 +84,23 @@ pub fn tidy(arguments: Value) -> Value {
         Value::Object(arguments) => arguments,
         other => return other,
     };
-    let tidied = arguments.into_iter().filter_map(|(name, value)| {
-        let value = as_meant(value, SCHEMA["properties"][&name]["type"].as_str().unwrap_or("string"))?;
-        Some((name, value))
-    });
-    Value::Object(tidied.collect())
+    let mut tidied = Map::new();
+    for (name, value) in arguments {
+        // The host's own tools spell a target in these ways.
+        let meant = match (&*name, &value) {
+            ("session_key" | "sessionKey", Value::Array(_)) | ("sessionKeys" | "ids", _) => "session_keys",
+            ("sessionKey" | "childSessionKey" | "runId" | "run_id", _) => "session_key",
+            (name, _) => name,
+        };
+        let Some(value) = as_meant(value, SCHEMA["properties"][meant]["type"].as_str().unwrap_or("string")) else {
+            continue;
+        };
+        // Of two that differ, neither may win in silence.
+        if let Some(other) = tidied.insert(meant.into(), value).filter(|other| *other != tidied[meant]) {
+            tidied.insert(format!("second {meant}"), other);
+        }
+    }
+    Value::Object(tidied)
 }
 
 fn as_meant(value: Value, kind: &str) -> Option<Value> {

@@ -1,6 +1,7 @@
 //! Fits a reply into what the host passes to a model uncut. Results are paged, and in a large group the
 //! other fields give way first.
 
+use super::notation::Notation;
 use crate::report::page::{self, Budget};
 use crate::report::{Reply, Report, clip};
 use crate::{Error, Result, limits};
@@ -21,8 +22,8 @@ enum Detail {
     Bare,
 }
 
-pub fn to_text(mut reply: Reply, offset: usize) -> Result<String> {
-    let mut text = to_json(&reply)?;
+pub fn to_text(mut reply: Reply, offset: usize, notation: Notation) -> Result<String> {
+    let mut text = notation.write(&reply)?;
     if offset == 0 && units(&text) <= ROOM {
         return Ok(text);
     }
@@ -35,9 +36,10 @@ pub fn to_text(mut reply: Reply, offset: usize) -> Result<String> {
     for detail in [Detail::Full, Detail::FewArtifacts, Detail::NoReceipts, Detail::NoAdvice, Detail::Bare] {
         reduce(&mut reply, detail);
         // With no room at all, every result has its paging fields, and so this is the most that the rest can take.
-        let left = ROOM.saturating_sub(units(&paged(&reply, offset, 0, detail)?) + reply.reports().len() * 16);
+        let left =
+            ROOM.saturating_sub(units(&paged(&reply, offset, 0, detail, notation)?) + reply.reports().len() * 16);
         if left >= wanted.clamp(1, LEAST_FOR_RESULTS) || (detail >= Detail::NoAdvice && left > 0) {
-            text = paged(&reply, offset, left, detail)?;
+            text = paged(&reply, offset, left, detail, notation)?;
             break;
         }
     }
@@ -49,15 +51,15 @@ pub fn to_text(mut reply: Reply, offset: usize) -> Result<String> {
     Ok(text)
 }
 
-fn paged(reply: &Reply, offset: usize, total: usize, detail: Detail) -> Result<String> {
+fn paged(reply: &Reply, offset: usize, total: usize, detail: Detail, notation: Notation) -> Result<String> {
     let mut reply = reply.clone();
     let advise = |target: &str, offset| {
         (detail < Detail::NoAdvice).then(|| {
             format!("The result goes on: call sessions_check with session_key {target} and result_offset {offset}.")
         })
     };
-    page::cut(reply.reports_mut(), offset, Budget { total, cost: escaped_units }, advise)?;
-    to_json(&reply)
+    page::cut(reply.reports_mut(), offset, Budget { total, cost: notation.cost() }, advise)?;
+    notation.write(&reply)
 }
 
 fn reduce(reply: &mut Reply, detail: Detail) {
@@ -123,19 +125,7 @@ fn result(report: &Report) -> Option<&String> {
     if let Report::Closed(closed) = report { closed.page.as_ref()?.result.as_ref() } else { None }
 }
 
-fn to_json(reply: &Reply) -> Result<String> {
-    serde_json::to_string(reply).map_err(|error| Error::Internal(error.to_string()))
-}
-
 /// The host measures text as JavaScript does.
 fn units(text: &str) -> usize {
     text.encode_utf16().count()
-}
-
-fn escaped_units(letter: char) -> usize {
-    match letter {
-        '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
-        '\0'..='\u{1f}' => 6,
-        _ => letter.len_utf16(),
-    }
 }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod fit;
+mod notation;
 pub mod patience;
 
 use std::time::Duration;
@@ -12,6 +13,7 @@ use serde_json::{Map, Value};
 
 pub use self::arguments::tidy;
 use self::arguments::{Arguments, CheckArguments, schema};
+use self::notation::Notation;
 use crate::engine::Engine;
 use crate::home::Home;
 use crate::time::Seconds;
@@ -86,8 +88,15 @@ pub struct Setting {
     pub progress: Option<Progress>,
 }
 
-/// The reply as JSON text that the host will not cut.
-pub async fn call(mode: Mode, arguments: Value, setting: Setting) -> Result<String> {
+/// A reply as JSON that the host will not cut.
+#[derive(Serialize)]
+pub struct Text {
+    pub plain: String,
+    /// For a gateway whose masking would change `plain`: see [`notation`].
+    pub guarded: Option<String>,
+}
+
+pub async fn call(mode: Mode, arguments: Value, setting: Setting) -> Result<Text> {
     let arguments: Arguments = parse(tidy(arguments))?;
     let options = Options {
         timeout_seconds: arguments.timeout()?.or(setting.config.default_timeout_seconds),
@@ -106,5 +115,8 @@ pub async fn call(mode: Mode, arguments: Value, setting: Setting) -> Result<Stri
     let mut call = options.call(setting.engine, setting.home, mode)?;
     call.deadline = call.deadline.min(call.began + setting.patience.longest_call(arguments.camel_case_timeout));
     (call.access, call.progress) = (setting.access, setting.progress);
-    fit::to_text(call.run(targets).await?, arguments.result_offset.unwrap_or(0))
+    let (reply, offset) = (call.run(targets).await?, arguments.result_offset.unwrap_or(0));
+    let is_in_gateway = matches!(call.access, Access::Caller(_));
+    let guarded = is_in_gateway.then(|| fit::to_text(reply.clone(), offset, Notation::Guarded).ok()).flatten();
+    Ok(Text { plain: fit::to_text(reply, offset, Notation::Plain)?, guarded })
 }

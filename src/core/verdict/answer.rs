@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::turn::{Turn, Witness};
 use crate::facts::{Answer, Body, Facts, Message, Origin, Prompt, Stop, TaskKind};
+use crate::time::Time;
 
 /// The turn's messages, without what the host added by itself.
 pub fn own_messages<'a>(turn: &Turn<'a>) -> Vec<&'a Message> {
@@ -12,6 +13,9 @@ pub fn own_messages<'a>(turn: &Turn<'a>) -> Vec<&'a Message> {
     if let Some(start) = turn.started_at.filter(|_| !ends_in_automatic_turn && !turn.ended_before_it_began()) {
         messages.retain(|message| !message.is_before(start));
     }
+    // A queued turn's recorded start can lie in the turn before it.
+    let first_own = messages.iter().position(|message| message.run_id.is_some() && message.run_id == turn.id);
+    messages.drain(..first_own.unwrap_or(0));
     if let Witness::Registry(run) = turn.witness
         && !turn.is_newest
     {
@@ -138,6 +142,14 @@ fn copies<'a>(facts: &'a Facts, turn: &Turn<'a>) -> impl DoubleEndedIterator<Ite
         .filter_map(|task| task.copy.as_ref())
         .collect();
     registry.into_iter().chain(record.and_then(|record| record.answer.as_ref())).chain(tasks)
+}
+
+/// When the prompt that led to the answer was written or, if that is out of reach, a message since.
+pub fn anchor(turn: &Turn) -> Option<Time> {
+    let messages = own_messages(turn);
+    let prompt =
+        messages.iter().rfind(|message| matches!(&message.body, Body::Prompt(kind, _) if *kind != Prompt::Resume));
+    prompt.or(messages.first())?.at
 }
 
 /// The latest thing that the run said, finished or not.

@@ -9,9 +9,9 @@ use crate::facts::{Announce, Body, End, Facts, Message, Outcome, Prompt, Stage, 
 use crate::time::Time;
 
 /// For one write that trails another. The longest lag seen under load was 6 s.
-const NEXT_WRITE: Duration = Duration::from_secs(10);
+pub const NEXT_WRITE: Duration = Duration::from_secs(10);
 /// For the host to start a new run: a fallback model, a steered restart, a turn taken up after a reboot.
-const NEXT_RUN: Duration = Duration::from_secs(20);
+pub const NEXT_RUN: Duration = Duration::from_secs(20);
 
 pub fn state(facts: &Facts, turn: &Turn, now: Time) -> State {
     let Some(end) = end(facts, turn) else {
@@ -101,12 +101,13 @@ fn pause(facts: &Facts, turn: &Turn, end: &End) -> Pause {
 fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
     let last = answer::own_messages(turn).last().map(|message| &message.body);
     match turn.witness {
-        _ if end.outcome == Outcome::TimedOut && may_be_revived(facts, turn) => Some(NEXT_WRITE),
         _ if !turn.is_newest => None,
+        Witness::Registry(_) if end.outcome == Outcome::TimedOut && may_be_revived(facts) => Some(NEXT_WRITE),
         Witness::Registry(run) if run.stage == Stage::Restarting => Some(NEXT_RUN),
         Witness::Session(session) if session.status == Some(Status::Interrupted) => Some(NEXT_RUN),
         // Up to 2026.7 a spawn closes an empty record just before it opens the real one.
         Witness::Record => facts.record.as_ref()?.is_placeholder.then_some(NEXT_WRITE),
+        _ if end.outcome != Outcome::Cancelled && has_waiting_input(facts) => Some(NEXT_RUN),
         _ if end.outcome != Outcome::Ok => None,
         _ if matches!(last, Some(Body::Reply(Stop::Error(_), _))) => Some(NEXT_RUN),
         _ if matches!(last, Some(Body::Reply(Stop::Aborted(_), _))) => None,
@@ -116,9 +117,12 @@ fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
 }
 
 /// Up to 2026.7, whose entries name no run, the host can take a child's timeout for a crash and start it again.
-fn may_be_revived(facts: &Facts, turn: &Turn) -> bool {
-    let Some(session) = facts.session.as_ref().filter(|session| session.run_id.is_none()) else { return false };
-    !facts.runs.is_empty() && (session.aborted || !turn.is_newest)
+fn may_be_revived(facts: &Facts) -> bool {
+    facts.session.as_ref().is_some_and(|session| session.run_id.is_none() && session.aborted)
+}
+
+fn has_waiting_input(facts: &Facts) -> bool {
+    facts.has_unread_send || facts.session.as_ref().is_some_and(|session| session.waiting_input.is_some())
 }
 
 /// The next turn began between the reading of the records and that of the transcript.

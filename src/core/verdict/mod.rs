@@ -1,10 +1,11 @@
 //! Facts in, verdict out. Nothing here knows a format or touches the disk.
 //!
-//! `turn` picks the run in question and says what its records claim, `ending` holds that claim against the
+//! `turn` (with `pinned`) picks the run in question and says what its records claim, `ending` holds that claim against the
 //! rest of the facts, and `answer` finds the run's text.
 
 mod answer;
 mod ending;
+mod pinned;
 #[cfg(test)]
 mod tests;
 mod turn;
@@ -14,6 +15,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+pub use self::ending::NEXT_RUN;
 use self::turn::Turn;
 use crate::facts::{Answer, End, Facts, Gateway, Pin};
 use crate::key::RunId;
@@ -44,6 +46,8 @@ pub struct Verdict {
     pub run_id: Option<RunId>,
     /// Whether `run_id` will still find this run later.
     pub has_lasting_id: bool,
+    /// The time of a message from which the run's answer can be found again.
+    pub anchor: Option<Time>,
     pub started_at: Option<Time>,
     pub last_text: Option<Arc<str>>,
     pub last_active_at: Option<Time>,
@@ -73,6 +77,7 @@ pub fn judge(facts: &Facts, focus: Focus, now: Time) -> Option<Verdict> {
             state,
             run_id,
             has_lasting_id: false,
+            anchor: None,
             started_at,
             last_text,
             last_active_at,
@@ -91,6 +96,7 @@ pub fn judge(facts: &Facts, focus: Focus, now: Time) -> Option<Verdict> {
         last_text: answer::last_text(facts, &turn),
         last_active_at,
         has_lasting_id: turn.has_lasting_id,
+        anchor: answer::anchor(&turn),
         started_at: turn.started_at,
         announced: turn.announced,
         is_newest: turn.is_newest,

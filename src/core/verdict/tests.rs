@@ -190,7 +190,7 @@ fn a_record_alone_has_no_outcome() {
 
 #[test]
 fn a_run_id_keeps_to_its_run_and_after_to_a_later_one() {
-    let pin = Pin { run_id: "first".into(), since: at(STARTED) };
+    let pin = Pin { run_id: "first".into(), since: at(STARTED), is_by_time: false };
     let pinned = Child::answered("Old.").followed_up().judged(Focus { pin: Some(&pin), after: None }, LONG_AFTER);
     assert_eq!(pinned, r#"Ok Whole("Old.")"#);
     assert_eq!(Child::answered("Old.").judged(Focus { pin: None, after: Some(at(ENDED)) }, LONG_AFTER), "Queued");

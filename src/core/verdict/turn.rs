@@ -2,8 +2,7 @@
 
 use super::Phase;
 use crate::facts::{
-    Announce, Body, End, Facts, Message, Origin, Outcome, Pin, Prompt, Run, Session, Stage, Status, Stop, Task,
-    TaskKind,
+    Announce, Body, End, Facts, Message, Origin, Outcome, Pin, Run, Session, Stage, Status, Stop, Task, TaskKind,
 };
 use crate::key::RunId;
 use crate::time::Time;
@@ -36,7 +35,13 @@ pub enum Witness<'a> {
 }
 
 impl<'a> Turn<'a> {
-    fn new(facts: &'a Facts, witness: Witness<'a>, id: Option<RunId>, started_at: Option<Time>, claim: Claim) -> Self {
+    pub fn new(
+        facts: &'a Facts,
+        witness: Witness<'a>,
+        id: Option<RunId>,
+        started_at: Option<Time>,
+        claim: Claim,
+    ) -> Self {
         Self {
             id,
             has_lasting_id: true,
@@ -52,7 +57,7 @@ impl<'a> Turn<'a> {
     pub fn pick(facts: &'a Facts, pin: Option<&Pin>) -> Option<Self> {
         let newest = Self::newest(facts)?;
         Some(match pin {
-            Some(pin) if !newest.answers_to(&pin.run_id) => Self::earlier(facts, pin).unwrap_or(newest),
+            Some(pin) if !newest.answers_to(&pin.run_id) => super::pinned::turn(facts, pin).unwrap_or(newest),
             _ => newest,
         })
     }
@@ -60,7 +65,7 @@ impl<'a> Turn<'a> {
     pub fn newest(facts: &'a Facts) -> Option<Self> {
         let session = facts.session.as_ref().filter(|session| session.status.is_some() || session.started_at.is_some());
         let recorded = match (facts.runs.first(), session) {
-            (Some(run), Some(session)) if has_moved_on(session, run) => Self::of_session(facts, session),
+            (Some(run), Some(session)) if has_moved_on(facts, session, run) => Self::of_session(facts, session),
             (Some(run), _) => Self::of_run(facts, run),
             (None, Some(session)) => Self::of_session(facts, session),
             (None, None) => Self::of_task(facts, facts.tasks.first().and_then(|task| task.run_id.as_ref()))
@@ -101,7 +106,7 @@ impl<'a> Turn<'a> {
         facts.tasks.iter().filter(|task| task.run_id.as_ref().is_some_and(|id| self.answers_to(id)))
     }
 
-    fn of_run(facts: &'a Facts, run: &'a Run) -> Self {
+    pub fn of_run(facts: &'a Facts, run: &'a Run) -> Self {
         let has_begun =
             facts.session.as_ref().is_none_or(|session| session.status.is_some() || session.started_at.is_some());
         let claim = match (&run.end, run.stage) {
@@ -144,10 +149,11 @@ impl<'a> Turn<'a> {
                 && ended.is_none_or(|ended| Some(ended) >= started)
         };
         let id = session.run_id.clone().or_else(|| facts.tasks.first().filter(spans_start)?.run_id.clone());
-        Self::new(facts, Witness::Session(session), id, session.started_at, claim)
+        let has_lasting_id = facts.tasks.iter().any(|task| task.run_id == id);
+        Self { has_lasting_id, ..Self::new(facts, Witness::Session(session), id, session.started_at, claim) }
     }
 
-    fn of_task(facts: &'a Facts, id: Option<&RunId>) -> Option<Self> {
+    pub fn of_task(facts: &'a Facts, id: Option<&RunId>) -> Option<Self> {
         let rows = facts.tasks.iter().filter(|task| task.run_id.as_ref() == id);
         let task = rows.min_by_key(|task| (task.kind, task.created_at))?;
         let claim = task.end.clone().map_or(Claim::Unfinished(Phase::Running), Claim::Ended);
@@ -203,51 +209,30 @@ impl<'a> Turn<'a> {
         let (id, at) = session.waiting_input.as_ref().filter(|(id, at)| is_new(id, *at))?;
         Some(Self::new(facts, Witness::Task, Some(id.clone()), Some(*at), Claim::Unfinished(Phase::Running)))
     }
-
-    /// A run that the newest records are not about. `None` if the newest run only continues it.
-    fn earlier(facts: &'a Facts, pin: &Pin) -> Option<Self> {
-        let tail = &facts.transcript.tail;
-        let next_turn = start_of_next_turn(tail, ended_at(facts, pin));
-        let messages = &tail[..next_turn.unwrap_or(tail.len())];
-        let was_taken_up = |message: &Message| matches!(message.body, Body::Yield | Body::Prompt(Prompt::Resume, _));
-        if super::answer::ends_in_yield(messages) || (next_turn.is_none() && messages.iter().any(was_taken_up)) {
-            return None;
-        }
-        let run = facts.runs.iter().map(|run| Self::of_run(facts, run)).find(|turn| turn.answers_to(&pin.run_id));
-        let recorded = run.or_else(|| Self::of_task(facts, Some(&pin.run_id)));
-        let turn = recorded.filter(|turn| matches!(turn.claim, Claim::Ended(_))).or_else(|| {
-            let claim = next_turn.map(|_| Claim::Ended(end_in(messages)))?;
-            Some(Self::new(facts, Witness::Transcript, Some(pin.run_id.clone()), Some(pin.since), claim))
-        })?;
-        Some(Self { messages, is_newest: false, ..turn })
-    }
-}
-
-/// Where the turn after the first one in `messages` begins.
-fn start_of_next_turn(messages: &[Message], first_ended_at: Option<Time>) -> Option<usize> {
-    let opens_turn = |(before, message): (&Message, &Message)| {
-        // A message that arrives between tool calls steers the run in progress.
-        let steers = before.is_tool_traffic() && before.body != Body::Yield;
-        let is_after_end = first_ended_at.is_some_and(|ended| message.at > Some(ended));
-        matches!(&message.body, Body::Prompt(kind, _) if *kind != Prompt::Resume) && (!steers || is_after_end)
-    };
-    messages.iter().zip(messages.iter().skip(1)).position(opens_turn).map(|before| before + 1)
 }
 
 /// Whether the session has had a turn that the registry does not track. A pause outlasts such a turn.
-fn has_moved_on(session: &Session, run: &Run) -> bool {
-    let is_later = run.end.as_ref().is_some_and(|end| session.started_at > end.at.max(run.started_at));
+fn has_moved_on(facts: &Facts, session: &Session, run: &Run) -> bool {
+    let ended_at = run.end.as_ref().and_then(|end| end.at);
+    // When a queued turn ends, its start is dated back to when it was accepted, during the run before it.
+    let is_queued_turn = if let Some(id) = &session.run_id {
+        !run.answers_to(id) && session.started_at > Some(run.created_at)
+    } else {
+        let is_further_work = |message: &Message| {
+            message.at > ended_at && !matches!(message.body, Body::Reply(Stop::Copied | Stop::Aborted(_), _))
+        };
+        let spans_end = session.started_at > run.started_at && session.ended_at > ended_at;
+        spans_end && !facts.key.is_acp() && facts.transcript.tail.iter().any(is_further_work)
+    };
+    let is_later = match ended_at {
+        Some(_) => is_queued_turn || session.started_at > ended_at.max(run.started_at),
+        None => is_queued_turn && run.stage == Stage::Interrupted,
+    };
     is_later && !(run.stage == Stage::Paused && matches!(session.status, Some(Status::Ended(_))))
 }
 
-fn ended_at(facts: &Facts, pin: &Pin) -> Option<Time> {
-    let runs = facts.runs.iter().filter(|run| run.id == pin.run_id).map(|run| &run.end);
-    let tasks = facts.tasks.iter().filter(|task| task.run_id.as_ref() == Some(&pin.run_id)).map(|task| &task.end);
-    runs.chain(tasks).flatten().filter_map(|end| end.at).min()
-}
-
 /// How a turn that is over ended, by its last message.
-fn end_in(messages: &[Message]) -> End {
+pub fn end_in(messages: &[Message]) -> End {
     let last = messages.last();
     let (outcome, error) = match last.map(|message| &message.body) {
         Some(Body::Reply(Stop::Done | Stop::Copied | Stop::Length, _)) => (Outcome::Ok, None),

@@ -53,10 +53,10 @@ impl Call {
         listing.parent.is_some() && listing.parent.as_ref() == self.caller()
     }
 
-    pub(super) fn strictness(&self) -> Strictness {
+    pub(super) fn strictness(&self, may_yet_appear: bool) -> Strictness {
         match self.access {
             Access::Spawned => Strictness::Unguessable,
-            _ if self.after.is_some() => Strictness::MayNotExistYet,
+            _ if may_yet_appear || self.after.is_some() => Strictness::MayNotExistYet,
             _ => Strictness::Lenient,
         }
     }

@@ -67,7 +67,7 @@ impl Call {
         if !children.is_empty() {
             return Ok(Ok(children));
         }
-        Ok(match self.resolve(parent).await? {
+        Ok(match self.resolve(parent, false).await? {
             Resolution::One(found) => Ok(self.listings(Search::ChildrenOf(found.listing.key)).await?),
             Resolution::Ambiguous(report) => Err(report),
             Resolution::Nothing(..) => Err(self.not_found(parent)),

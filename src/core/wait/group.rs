@@ -130,6 +130,9 @@ impl Call {
         let Report::Running(mut unfinished) = report else { return report };
         if ending == Ending::Starved {
             unfinished.about.hint = Some(STARVED_HINT.into());
+        } else if let Some(after) = self.after {
+            // A new "now" would pass over a run that starts in between.
+            unfinished.about.hint = unfinished.about.hint.map(|hint| format!("{hint} Keep after at {after}."));
         } else if ending == Ending::TimeUp && self.deadline < self.began + timeout_seconds.0 {
             let reason = "The host limits how long one call may take, so this one returned early.";
             unfinished.about.hint = unfinished.about.hint.map(|hint| format!("{reason} {hint}"));

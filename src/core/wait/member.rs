@@ -82,7 +82,7 @@ impl Member<'_> {
         let mut failing_since = None;
         loop {
             let is_last_look = Instant::now() >= appears_by;
-            match call.resolve(target).await {
+            match call.resolve(target, !is_last_look).await {
                 Ok(Resolution::One(found)) => return Ok(Ok((found.listing.key, found.pin))),
                 Ok(Resolution::Ambiguous(report)) => return Ok(Err(report)),
                 Ok(Resolution::Nothing(..)) if is_last_look => return Ok(Err(call.not_found(target))),

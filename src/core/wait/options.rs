@@ -74,7 +74,7 @@ impl Options {
     pub fn call(&self, engine: Engine, home: Home, mode: Mode) -> Result<Call> {
         let timeout = self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT);
         if timeout.0 > limits::TIMEOUT {
-            return Err(Error::ArgumentLimit("timeoutSeconds is over the limit of 7 days (604800 seconds).".into()));
+            return Err(Error::ArgumentLimit("The timeout is over the limit of 7 days (604800 seconds).".into()));
         }
         if let Some((name, _)) = [("minFinished", self.min_finished), ("maxResultChars", self.max_result_chars)]
             .iter()

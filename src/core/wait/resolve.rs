@@ -27,13 +27,13 @@ impl Call {
         SearchQuestion { home: self.home.clone(), search, agent }
     }
 
-    pub(super) async fn resolve(&self, target: &Target) -> Result<Resolution> {
+    pub(super) async fn resolve(&self, target: &Target, may_yet_appear: bool) -> Result<Resolution> {
         let mut searches = target.searches().into_iter().peekable();
         loop {
             let question = self.search(searches.next().unwrap_or(Search::All), target.agent.clone());
             let reading = self.read(&question).await;
             let found = reading.answer.as_ref().map_err(Clone::clone)?;
-            let matches = target.matches(&found.listings, self.strictness());
+            let matches = target.matches(&found.listings, self.strictness(may_yet_appear));
             // A caller that has an ancestor's whole key learns nothing from being refused.
             if let Some(exact) = matches.iter().find(|found| found.rank == Rank::Key) {
                 self.refuse_deadlock(&exact.listing).await?;

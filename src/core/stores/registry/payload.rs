@@ -138,6 +138,8 @@ impl Payload {
             Stage::Paused
         } else if self.suppress_announce_reason.as_deref() == Some("steer-restart") {
             Stage::Restarting
+        } else if status == Some("interrupted") {
+            Stage::Interrupted
         } else if status == Some("queued") {
             Stage::Queued
         } else {

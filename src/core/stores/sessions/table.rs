@@ -9,7 +9,7 @@ use crate::disk::{Disk, json};
 use crate::facts::{Facts, Listing, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
-use crate::stores::transcript::{self, Reach};
+use crate::stores::transcript::{self, PROMPT_OF_RUN, Reach};
 
 /// Run ids hold a UUID. Shorter text is not worth a scan of every entry.
 const RUN_ID_CHARS: usize = 32;
@@ -25,6 +25,29 @@ impl Table {
         "(SELECT json_array(run_id, accepted_at) FROM session_pending_inputs AS input
           WHERE input.session_key = ?1 AND input.session_id = current_session_id
             AND state = 'queued' AND consumed_event_id IS NULL ORDER BY seq DESC LIMIT 1)"
+    }
+
+    /// An entry names only its current run. One that is queued, or over, is found by its prompt.
+    fn prompted_by(&self, disk: &mut Disk, run_id: &str) -> Result<Vec<Listing>> {
+        let written = format!(
+            "SELECT session_key, entry_json, prompt.created_at FROM session_nodes
+             CROSS JOIN transcript_event_identities AS prompt
+             ON prompt.session_id = current_session_id AND message_idempotency_key = ?1 || '{PROMPT_OF_RUN}'"
+        );
+        let queued = "SELECT session_key, entry_json, accepted_at FROM session_pending_inputs
+                      CROSS JOIN session_nodes USING (session_key) WHERE run_id = ?1";
+        let mut listings = Vec::new();
+        for (table, column, sql) in [
+            ("transcript_event_identities", "message_idempotency_key", &*written),
+            ("session_pending_inputs", "accepted_at", queued),
+        ] {
+            if self.0.has_column(table, column) {
+                let with_run =
+                    |row: &Vec<Cell>| Some(Listing { runs: vec![(run_id.into(), row[2].time()?)], ..listing(row)? });
+                listings.extend(disk.query(&self.0, sql, &[run_id.into()])?.rows.iter().filter_map(with_run));
+            }
+        }
+        Ok(listings)
     }
 
     /// A column that mirrors a field of the entry, where the release has it.
@@ -86,10 +109,19 @@ impl Sessions for Table {
             sql = format!("{sql} UNION ALL SELECT session_key, '' FROM session_transcript_archives WHERE {by_key}");
         }
         let found = disk.query(&self.0, &sql, &search.params())?;
-        let listing = |row: &Vec<Cell>| {
-            let entry = Entry::parse(&json::text(row[1].bytes().unwrap_or_default()));
-            Some(entry::listing(row[0].name()?, entry.as_ref().ok()))
-        };
-        Ok(found.rows.iter().filter_map(listing).collect())
+        let mut listings: Vec<_> = found.rows.iter().filter_map(|row| listing(row)).collect();
+        if let Search::Text(text) = search
+            && text.len() >= RUN_ID_CHARS
+            && !text.starts_with("agent:")
+        {
+            listings.extend(self.prompted_by(disk, text)?);
+        }
+        Ok(listings)
     }
+}
+
+/// From a row that starts with a key and its entry.
+fn listing(row: &[Cell]) -> Option<Listing> {
+    let entry = Entry::parse(&json::text(row[1].bytes().unwrap_or_default()));
+    Some(entry::listing(row[0].name()?, entry.as_ref().ok()))
 }

@@ -14,6 +14,8 @@ use crate::time::Time;
 
 /// Text that is not an answer is kept only to show progress, and to recognise a prompt.
 const KEPT_BYTES: usize = 8192;
+/// From 2026.8 a prompt's idempotency key is its run's id and this.
+pub const PROMPT_OF_RUN: &str = ":user";
 
 #[derive(Deserialize)]
 struct Event<'a> {
@@ -36,6 +38,7 @@ struct Written<'a> {
     tool_name: Option<String>,
     is_error: Option<bool>,
     provenance: Option<Provenance>,
+    idempotency_key: Option<String>,
     #[serde(rename = "__openclaw")]
     host: Option<HostNotes>,
 }
@@ -70,7 +73,10 @@ struct Block<'a> {
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
     let text = json::text(bytes);
     let Event { timestamp, message: Some(mut written) } = json::object(&text)? else { return Ok(None) };
-    let (at, run_id) = (timestamp.or(written.timestamp), written.host.take().and_then(|host| host.run_id));
+    let prompted_run =
+        written.idempotency_key.as_ref().and_then(|key| key.strip_suffix(PROMPT_OF_RUN)).map(RunId::from);
+    let (at, run_id) =
+        (timestamp.or(written.timestamp), written.host.take().and_then(|host| host.run_id).or(prompted_run));
     let body = match &*written.role {
         "user" => prompt(written),
         // The host also notes in the transcript what it delivered to a channel, and its own remarks.
@@ -118,12 +124,18 @@ fn reply(written: Written) -> Body {
 fn tool_result(written: &Written) -> Body {
     match written.tool_name.as_deref().unwrap_or_default() {
         "sessions_yield" if written.is_error != Some(true) => Body::Yield,
+        "sessions_send" if let Some(recipient) = accepted_for(&written.content.text()) => Body::Receipt(recipient),
         // Over MCP the server's name comes first.
         name if name.ends_with("sessions_wait") || name.ends_with("sessions_check") => {
             Body::ToolResult(reported(&written.content.text()))
         }
         _ => Body::ToolResult(Vec::new()),
     }
+}
+
+fn accepted_for(receipt: &str) -> Option<SessionKey> {
+    let receipt: serde_json::Value = serde_json::from_str(receipt).ok()?;
+    receipt["sessionKey"].as_str().filter(|_| receipt["status"] == "accepted").map(SessionKey::from)
 }
 
 /// The ends in one of our own replies. A listing has no `result`, and so has told nobody an answer.

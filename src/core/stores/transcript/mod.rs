@@ -4,11 +4,13 @@ pub mod archive;
 mod automatic;
 mod event;
 pub mod jsonl;
+pub mod sends;
 pub mod table;
 
 use std::ops::ControlFlow;
 
 pub use automatic::mark_automatic;
+pub use event::PROMPT_OF_RUN;
 
 use crate::facts::{Answer, Body, Message, Prompt, Transcript};
 use crate::time::Time;
@@ -70,7 +72,7 @@ impl Tail {
                 self.has_text |= !text.is_empty();
                 self.needs_prompt |= follows_final && message.final_text().is_some();
             }
-            Body::Yield | Body::ToolResult(_) | Body::Gap => {}
+            Body::Yield | Body::ToolResult(_) | Body::Receipt(_) | Body::Gap => {}
         }
         let is_past_answer = self.has_text && message.is_tool_traffic() && !self.needs_prompt;
         is_past_answer || self.newest_first.len() >= LAST_ANSWER_MESSAGES

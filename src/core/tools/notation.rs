@@ -1,0 +1,55 @@
+//! How a reply is written as JSON.
+//!
+//! 2026.9 masks secrets in a tool's text once more, as plain text. A pattern such as `token=…` then runs on to the
+//! next real space, over escaped line breaks and into the next report. The guarded notation is the same JSON with
+//! the marks that those patterns start from escaped.
+
+use std::io;
+
+use serde::Serialize;
+use serde_json::ser::Formatter;
+
+use crate::{Error, Result};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Notation {
+    Plain,
+    Guarded,
+}
+
+impl Notation {
+    pub fn write(self, value: &impl Serialize) -> Result<String> {
+        let mut json = Vec::new();
+        let written = value.serialize(&mut serde_json::Serializer::with_formatter(&mut json, self));
+        written.ok().and_then(|()| String::from_utf8(json).ok()).ok_or(Error::Internal("a report is no JSON".into()))
+    }
+
+    /// The most UTF-16 units that a character of a string takes.
+    pub fn cost(self) -> fn(char) -> usize {
+        match self {
+            Self::Plain => plain_cost,
+            Self::Guarded => |letter| if matches!(letter, '=' | ':' | '-') { 6 } else { plain_cost(letter) },
+        }
+    }
+}
+
+fn plain_cost(letter: char) -> usize {
+    match letter {
+        '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
+        '\0'..='\u{1f}' => 6,
+        _ => letter.len_utf16(),
+    }
+}
+
+impl Formatter for Notation {
+    fn write_string_fragment<W: ?Sized + io::Write>(&mut self, writer: &mut W, text: &str) -> io::Result<()> {
+        if *self == Self::Plain {
+            return writer.write_all(text.as_bytes());
+        }
+        text.split_inclusive(' ').try_for_each(|word| {
+            // A model has to pass keys back.
+            let colon = if word.starts_with("agent:") { ":" } else { r"\u003a" };
+            writer.write_all(word.replace('=', r"\u003d").replace(':', colon).replace("--", r"-\u002d").as_bytes())
+        })
+    }
+}
