@@ -79,6 +79,22 @@ describe("between two writes", { concurrency: true }, () => {
     });
   }
 
+  test("2026.7: a run's late end and copy do not speak for the turn that was queued behind it", async (t) => {
+    const state = scratch(t, "2026.7");
+    const child = state.spawn();
+    child.writeReply("One.");
+    child.writeSentPrompt("Job two.", child.parent);
+    child.writeReply("One.", { api: "cli" });
+    child.writeRunEnd();
+    child.writeTaskEnd();
+    await assertUnfinished(state, child);
+    assertFields(await check(state, child.runId), ok("One."));
+    child.newRun();
+    child.writeReply("Two.");
+    child.writeSessionEnd();
+    assertFields(await check(state, child), ok("Two."));
+  });
+
   test("2026.5: a kill stays a cancel while it is rewritten to success", async (t) => {
     const state = scratch(t, "2026.5");
     const child = state.spawn().useTool();

@@ -22,7 +22,7 @@ export default async function* ({ quick, chart }) {
   try {
     const trials = Object.keys(WAITS).map((tool) => () => wake(gateway, tool));
     await inTurns(2, ...trials);
-    const [ours, collector, yielded] = await inTurns(quick ? 7 : 31, ...trials);
+    const [ours, collector, yielded] = await inTurns(quick ? 7 : 21, ...trials);
     const work = "child's last byte to the parent's next request, p50";
     yield [work, ms(ours), `\`agents_wait\`: ${ms(collector)}`, times(ours / collector)];
     yield [work, ms(ours), `\`sessions_yield\`: ${ms(yielded)}`, times(ours / yielded)];

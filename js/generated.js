@@ -38,7 +38,6 @@ export const tools = [
     "description": "Block until child agents started with sessions_spawn have finished, then return how each ended and its whole final answer. Use this instead of sleeping or polling. Pass the childSessionKey (or runId, or label) as session_key, several as session_keys, or neither to wait for all of your children. Returns JSON. status \"closed\": read outcome (ok, failed, timed_out, cancelled, lost, unknown), then result or error. status \"timeout\": the child is still at work, so call this again and do not respawn it. If next_offset is present, read on with sessions_check. Waiting never stops or changes a child.",
     "parameters": {
       "type": "object",
-      "additionalProperties": false,
       "properties": {
         "session_key": {
           "type": "string",

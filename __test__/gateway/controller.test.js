@@ -1,10 +1,12 @@
 // A model drives its children with the plugin's tools, installed from the tarball.
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
+import { since } from "./rig/index.js";
 import { assertHas, LONG_ANSWER, onEachRelease, readPages } from "./scenarios.js";
 
 const byKey = (reports) => Object.fromEntries(reports.map((report) => [report.session_key, report]));
 
-onEachRelease("A controller", { concurrency: 3 }, (scenario) => {
+onEachRelease("A controller", { concurrency: 3 }, (scenario, release) => {
   scenario("is offered both tools directly, under the coding profile", async (gateway) => {
     const { tools } = await gateway.session().asked();
     assert.deepEqual(tools.filter((name) => /^sessions_(wait|check)$/.test(name)).toSorted(), ["sessions_check", "sessions_wait"]);
@@ -23,6 +25,23 @@ onEachRelease("A controller", { concurrency: 3 }, (scenario) => {
     await controller.say("Shipped.");
     assert.equal((await controller.turn).choices[0].message.content, "Shipped.");
     assert.equal(controller.requests.length, 5, "two spawns, two waits and the reply");
+  });
+
+  scenario("may fill the arguments that it doesn't use with blanks, and quote numbers", async (gateway) => {
+    const controller = gateway.session();
+    const numbers = { timeout_seconds: null, timeoutSeconds: null, min_finished: null, result_offset: null };
+    const fillings = [
+      { ...numbers, session_keys: [], artifacts: [], agent_id: "", fail_fast: null },
+      { timeout_seconds: "60", min_finished: "1", agent_id: null },
+      // 2026.5 checks these against the schema before the plugin can tidy them.
+      ...(since(release, "2026.6") ? [{ session_keys: null, artifacts: "", timeout_seconds: "" }] : []),
+    ];
+    for (const filling of fillings) {
+      const child = await controller.spawn();
+      const args = { ...filling, session_key: child.key };
+      const report = await controller.callWhile("sessions_wait", args, () => child.say("Understood."));
+      assertHas(report, { outcome: "ok", result: "Understood." });
+    }
   });
 
   scenario("learns that a child failed, and why", async (gateway) => {
@@ -95,14 +114,16 @@ onEachRelease("A controller", { concurrency: 3 }, (scenario) => {
     const child = await controller.spawn();
     await child.say("First.");
     await wait(child.key);
-    child.tell("Again.");
-    await child.say("a".repeat(20_000));
-    await child.turn;
+    const [followUp, later] = ["a ", "b "].map((word) => word.repeat(10_000).trim());
+    async function haveTurn(answer) {
+      await gateway.rpc("agent", { sessionKey: child.key, message: "Again.", idempotencyKey: randomUUID() });
+      await child.say(answer);
+      await wait(child.key);
+    }
+    await haveTurn(followUp);
     const page = await controller.call("sessions_wait", { sessionKey: child.key });
-    child.tell("And again.");
-    await child.say("b".repeat(20_000));
-    await child.turn;
-    assert.ok((await readPages(controller, page)).join("") === "a".repeat(20_000), "another turn was spliced in");
+    await haveTurn(later);
+    assertHas({ text: (await readPages(controller, page)).join("") }, { text: followUp });
   });
 
   scenario("tells a child that wrote its report from one that only said so", async (gateway) => {

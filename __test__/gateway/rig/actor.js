@@ -1,6 +1,6 @@
 // One session's side of the scripted model. Its every request is held until the test answers it.
 
-const PATIENCE_SECONDS = 180;
+const PATIENCE_SECONDS = 90;
 let calls = 0;
 
 export class Actor {

@@ -58,7 +58,6 @@ impl Question for FactsQuestion {
                 _ => {}
             }
         }
-        facts.has_unread_send = disk.unwatched(|disk| has_unread_send(disk, &layout, &facts)).unwrap_or(false);
         if verdict::may_be_lost(&facts, self.pin.as_ref()) {
             facts.gateway = disk.unwatched(|disk| gateway::read(disk, &layout, &facts));
         }
@@ -75,6 +74,8 @@ impl FactsQuestion {
         let stores = sessions::open(disk, layout, self.key.agent().unwrap_or_default())?;
         let found = sessions::find(disk, &stores, &self.key)?;
         facts.session = found.as_ref().map(|(_, entry)| entry.session.clone());
+        // Before the transcript, so that a message that arrives in between shows in one of the two.
+        facts.has_unread_send = disk.unwatched(|disk| has_unread_send(disk, layout, facts)).unwrap_or(false);
         let mut read = |facts: &mut Facts, reach| -> Result<()> {
             if let Some((store, entry)) = &found {
                 facts.file.get_or_insert_with(|| store.path().into());

@@ -16,6 +16,8 @@ use crate::{Error, Result, limits};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+// A host that checked for unknown names would refuse those that `tidy` knows, and word it worse.
+#[schemars(!deny_unknown_fields)]
 pub struct Arguments {
     /// One child: its childSessionKey, runId or label from sessions_spawn.
     session_key: Option<String>,
@@ -55,8 +57,6 @@ impl JsonSchema for CheckArguments {
                 name.starts_with("session_") || ["agent_id", "artifacts", "result_offset"].contains(&&**name)
             });
         }
-        // A model that passes a wait's arguments to a check means no harm.
-        schema.remove("additionalProperties");
         schema
     }
 }
@@ -134,6 +134,8 @@ impl Arguments {
             (Some(a), Some(b)) if a != b && a.0.min(b.0) > Duration::ZERO => Err(Error::InvalidArgument(
                 "timeout_seconds and timeoutSeconds are the same argument, and they differ. Pass only one.".into(),
             )),
+            // Both are fillers, or were nulls: a host that skips `tidy` turns those into 0.
+            (Some(a), Some(b)) if a.0.max(b.0).is_zero() => Ok(None),
             (a, b) => Ok(a.into_iter().chain(b).max_by_key(|seconds| seconds.0)),
         }
     }

@@ -39,6 +39,8 @@ fn without_additions(all: &[Message]) -> (Vec<&Message>, bool) {
             }
             // Up to 2026.7 the host repeats a run's narration as a final message after a yield or an abort.
             (Body::Reply(Stop::Copied, _), Some(Body::Yield | Body::Reply(Stop::Aborted(_), _))) => continue,
+            // It may also repeat an answer when the next turn is already under way.
+            (Body::Reply(Stop::Copied, copy), _) if kept.iter().any(|said| is_source_of(copy, said)) => continue,
             (Body::Yield, _) => was_sent = false,
             // Only the exchange's own steps invite these words, so the prompt before one was such a step too.
             (Body::Reply(Stop::Done, text), Some(Body::Prompt(Prompt::Sent(_), _)))
@@ -60,6 +62,10 @@ fn without_additions(all: &[Message]) -> (Vec<&Message>, bool) {
         }
     }
     (kept, is_automatic)
+}
+
+fn is_source_of(copy: &str, said: &Message) -> bool {
+    matches!(&said.body, Body::Reply(Stop::Done, text) if !text.is_empty() && copy.ends_with(&**text))
 }
 
 fn is_reply_of_other_run(previous: &Message, message: &Message) -> bool {

@@ -2,7 +2,8 @@
 
 use super::Phase;
 use crate::facts::{
-    Announce, Body, End, Facts, Message, Origin, Outcome, Pin, Run, Session, Stage, Status, Stop, Task, TaskKind,
+    Announce, Body, End, Facts, Message, Origin, Outcome, Pin, Prompt, Run, Session, Stage, Status, Stop, Task,
+    TaskKind,
 };
 use crate::key::RunId;
 use crate::time::Time;
@@ -214,21 +215,29 @@ impl<'a> Turn<'a> {
 /// Whether the session has had a turn that the registry does not track. A pause outlasts such a turn.
 fn has_moved_on(facts: &Facts, session: &Session, run: &Run) -> bool {
     let ended_at = run.end.as_ref().and_then(|end| end.at);
-    // When a queued turn ends, its start is dated back to when it was accepted, during the run before it.
-    let is_queued_turn = if let Some(id) = &session.run_id {
-        !run.answers_to(id) && session.started_at > Some(run.created_at)
-    } else {
-        let is_further_work = |message: &Message| {
-            message.at > ended_at && !matches!(message.body, Body::Reply(Stop::Copied | Stop::Aborted(_), _))
-        };
-        let spans_end = session.started_at > run.started_at && session.ended_at > ended_at;
-        spans_end && !facts.key.is_acp() && facts.transcript.tail.iter().any(is_further_work)
+    // A queued turn can begin before this run's end is recorded, and its start is later dated back further still.
+    let is_queued_turn = match &session.run_id {
+        Some(id) => !run.answers_to(id) && session.started_at > Some(run.created_at),
+        None => !facts.key.is_acp() && shows_next_turn(&facts.transcript.tail, session, run),
     };
     let is_later = match ended_at {
         Some(_) => is_queued_turn || session.started_at > ended_at.max(run.started_at),
         None => is_queued_turn && run.stage == Stage::Interrupted,
     };
     is_later && !(run.stage == Stage::Paused && matches!(session.status, Some(Status::Ended(_))))
+}
+
+/// Up to 2026.7 nothing names its run, so the transcript has to tell.
+fn shows_next_turn(messages: &[Message], session: &Session, run: &Run) -> bool {
+    let is_sent_after_answer = |(before, message): (&Message, &Message)| {
+        let is_own_answer = before.final_text().is_some() && !before.is_before(run.created_at);
+        run.origin == Origin::Spawn && is_own_answer && matches!(message.body, Body::Prompt(Prompt::Sent(_), _))
+    };
+    let is_further_work = |message: &Message| {
+        let is_afterword = matches!(message.body, Body::Reply(Stop::Copied | Stop::Aborted(_), _));
+        session.started_at > run.started_at && run.end.as_ref().is_some_and(|end| message.at > end.at) && !is_afterword
+    };
+    messages.iter().zip(messages.iter().skip(1)).any(is_sent_after_answer) || messages.iter().any(is_further_work)
 }
 
 /// How a turn that is over ended, by its last message.

@@ -133,6 +133,8 @@ impl Call {
         } else if let Some(after) = self.after {
             // A new "now" would pass over a run that starts in between.
             unfinished.about.hint = unfinished.about.hint.map(|hint| format!("{hint} Keep after at {after}."));
+        } else if timeout_seconds.0.is_zero() {
+            unfinished.about.hint = unfinished.about.hint.map(|hint| format!("A timeout of 0 only looks. {hint}"));
         } else if ending == Ending::TimeUp && self.deadline < self.began + timeout_seconds.0 {
             let reason = "The host limits how long one call may take, so this one returned early.";
             unfinished.about.hint = unfinished.about.hint.map(|hint| format!("{reason} {hint}"));
