@@ -7,9 +7,10 @@ use tokio::sync::Notify;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Call;
+use super::loss::Suspicion;
 use super::resolve::Resolution;
 use crate::engine::{Question, Reading};
-use crate::facts::{Facts, Gateway, Listing, Pin};
+use crate::facts::{Facts, Listing, Pin};
 use crate::key::SessionKey;
 use crate::report::{Report, artifacts};
 use crate::stores::FactsQuestion;
@@ -21,13 +22,8 @@ use crate::{Error, Result};
 /// For a record to appear, or a store to become readable.
 const GRACE: Duration = Duration::from_secs(5);
 /// Even a check reads a half-written file again, and makes sure that a dead gateway has stopped writing.
-const SECOND_LOOK: Duration = Duration::from_millis(300);
+pub(super) const SECOND_LOOK: Duration = Duration::from_millis(300);
 const RETRY_EVERY: Duration = Duration::from_millis(100);
-/// For a gateway to come back, and then again for it to deal with the run.
-const RESTART: Duration = Duration::from_secs(20);
-/// A little more than the time between two heartbeats of a gateway's lease.
-const SILENCE: Duration = Duration::from_secs(35);
-const JUST_NOW: Duration = Duration::from_secs(2);
 
 pub enum Subject {
     Named(Target),
@@ -49,12 +45,6 @@ pub struct Member<'a> {
     pub position: usize,
     pub slot: &'a Slot,
     pub first_word: &'a Notify,
-}
-
-/// Bad news, and when it is to be believed.
-struct Suspicion<T> {
-    about: T,
-    until: Instant,
 }
 
 impl Member<'_> {
@@ -98,7 +88,7 @@ impl Member<'_> {
 
     async fn follow(&self, question: &FactsQuestion) -> Result<Report> {
         let call = self.call;
-        let (mut failing_since, mut missing_since, mut loss) = (None, None, None);
+        let (mut failing_since, mut missing_since, mut loss) = (None, None, Suspicion::default());
         let (mut read_at, mut reading) = (Instant::now(), call.read(question).await);
         // A hold may expire only against facts that were read after it did.
         let mut now = Time::now() - read_at.elapsed();
@@ -141,42 +131,21 @@ impl Member<'_> {
         &self,
         facts: &Facts,
         verdict: &Verdict,
-        loss: &mut Option<Suspicion<Gateway>>,
+        loss: &mut Suspicion,
         read_at: Instant,
     ) -> (Report, Instant, Option<Instant>) {
         let (report, deadline) = (Report::new(facts, verdict), self.call.deadline);
         match &verdict.state {
             State::Closed { .. } => (report, read_at, None),
             State::Unfinished { until, .. } => {
-                *loss = None;
-                (
-                    report,
-                    deadline,
-                    until.map(|until| Instant::now() + until.since(Time::now()) + Duration::from_millis(2)),
-                )
+                *loss = Suspicion::default();
+                let hold_ends = |until: Time| Instant::now() + until.since(Time::now()) + Duration::from_millis(2);
+                (report, deadline, until.map(hold_ends))
             }
-            State::Lost { phase, .. } => {
-                let suspicion = match loss.take() {
-                    Some(same) if same.about == facts.gateway => same,
-                    // The process is dead, and yet its stores move: its id is from another namespace.
-                    Some(Suspicion { about: Gateway::Dead { pid: then, .. }, .. }) if matches!(facts.gateway, Gateway::Dead { pid, .. } if pid == then) => {
-                        Suspicion { about: facts.gateway, until: read_at + SILENCE }
-                    }
-                    _ => {
-                        let has_just_written = matches!(facts.gateway, Gateway::Dead { last_write: Some(at), .. } if at.is_within(JUST_NOW, Time::now()));
-                        let at_least = if has_just_written { SECOND_LOOK } else { Duration::ZERO };
-                        Suspicion {
-                            about: facts.gateway,
-                            until: (read_at + RESTART).min(deadline).max(read_at + at_least),
-                        }
-                    }
-                };
-                let until = loss.insert(suspicion).until;
-                if until > deadline.max(read_at) + SECOND_LOOK {
-                    return (Report::at_work(facts, verdict, *phase), deadline, None);
-                }
-                (report, until, None)
-            }
+            State::Lost { phase, .. } => match loss.believed_at(facts.gateway, read_at, deadline) {
+                Some(believed_at) => (report, believed_at, None),
+                None => (Report::at_work(facts, verdict, *phase), deadline, None),
+            },
         }
     }
 

@@ -3,6 +3,7 @@
 mod access;
 mod children;
 mod group;
+mod loss;
 mod member;
 pub mod options;
 mod resolve;

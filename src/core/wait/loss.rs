@@ -1,0 +1,39 @@
+//! How long the evidence for `lost` must stand before a wait believes it.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::member::SECOND_LOOK;
+use crate::facts::Gateway;
+use crate::time::Time;
+
+/// For a gateway to come back, and then again for it to deal with the run.
+const RESTART: Duration = Duration::from_secs(20);
+/// A little more than the time between two heartbeats of a gateway's lease.
+const SILENCE: Duration = Duration::from_secs(35);
+const JUST_NOW: Duration = Duration::from_secs(2);
+
+/// The evidence so far, and from when it is to be believed.
+#[derive(Default)]
+pub struct Suspicion(Option<(Gateway, Instant)>);
+
+impl Suspicion {
+    /// `None` if that is past the call's deadline.
+    pub fn believed_at(&mut self, evidence: Gateway, read_at: Instant, deadline: Instant) -> Option<Instant> {
+        let after_restart = (read_at + RESTART).min(deadline).max(read_at);
+        let at = match (self.0, evidence) {
+            (Some((known, at)), _) if known == evidence => at,
+            // The process is dead, and yet its stores move: its id is from another namespace.
+            (Some((Gateway::Dead { pid: known, .. }, _)), Gateway::Dead { pid, .. }) if pid == known => {
+                read_at + SILENCE
+            }
+            (_, Gateway::Dead { last_write: Some(at), .. }) if at.is_within(JUST_NOW, Time::now()) => {
+                after_restart.max(read_at + SECOND_LOOK)
+            }
+            _ => after_restart,
+        };
+        self.0 = Some((evidence, at));
+        (at <= deadline.max(read_at) + SECOND_LOOK).then_some(at)
+    }
+}
