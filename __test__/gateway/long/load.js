@@ -81,7 +81,8 @@ function checkDatabases(stateDir) {
     console.log(`${name}: integrity_check ok`);
   }
   // A process that has lost its locks loses commits, and leaves a sound database behind.
-  const ended = "SELECT count(*) FROM subagent_runs WHERE payload_json ->> '$.execution.outcome.status' = 'ok'";
+  const ended = `SELECT count(*) FROM subagent_runs
+    WHERE child_session_key LIKE '%:subagent:%' AND payload_json ->> '$.execution.outcome.status' = 'ok'`;
   assert.deepEqual(query(join(stateDir, "state/openclaw.sqlite"), ended), [count]);
   console.log(`The registry holds all ${count} endings`);
 }
