@@ -41,6 +41,7 @@ function createTool(definition, api, context, sdk) {
     // Tool Search would hide the schema, and some models would run the wait in the background.
     catalogMode: "direct-only",
     async: false,
+    // Before 2026.9 the host's cache of tools drops this, so the addon tidies again.
     prepareArguments: (/** @type {unknown} */ args) => JSON.parse(native().addon.tidyArguments(toJson(args ?? {}))),
     /**
      * @param {string} _callId

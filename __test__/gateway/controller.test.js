@@ -33,8 +33,8 @@ onEachRelease("A controller", { concurrency: 3 }, (scenario, release) => {
     const fillings = [
       { ...numbers, session_keys: [], artifacts: [], agent_id: "", fail_fast: null },
       { timeout_seconds: "60", min_finished: "1", agent_id: null },
-      // 2026.5 checks these against the schema before the plugin can tidy them.
-      ...(since(release, "2026.6") ? [{ session_keys: null, artifacts: "", timeout_seconds: "" }] : []),
+      // Earlier releases check these against the schema before the plugin can tidy them.
+      ...(since(release, "2026.9") ? [{ session_keys: null, artifacts: "", timeout_seconds: "" }] : []),
     ];
     for (const filling of fillings) {
       const child = await controller.spawn();

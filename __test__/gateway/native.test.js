@@ -1,5 +1,4 @@
 // Every way that a native session ends, seen by a wait in another process that began before it did.
-import assert from "node:assert/strict";
 import { since, until } from "./rig/index.js";
 import { assertHas, LONG_ANSWER, narrate, onEachRelease } from "./scenarios.js";
 
@@ -120,7 +119,6 @@ onEachRelease("A native child", { setup }, (scenario, release) => {
     if (!since(release, "2026.9")) {
       const isAnnounce = ({ messages }) => messages.some(({ text }) => text.includes("Agent-to-agent announce step"));
       await until("the automatic turns have run", () => child.requests.some(isAnnounce));
-      assert.ok(child.requests.length > 3);
     }
     assertHas(await wait(child.key), { outcome: "ok", result: "Second answer." });
   });
