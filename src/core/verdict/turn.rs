@@ -234,8 +234,9 @@ fn shows_next_turn(messages: &[Message], session: &Session, run: &Run) -> bool {
         run.origin == Origin::Spawn && is_own_answer && matches!(message.body, Body::Prompt(Prompt::Sent(_), _))
     };
     let is_further_work = |message: &Message| {
-        let is_afterword = matches!(message.body, Body::Reply(Stop::Copied | Stop::Aborted(_), _));
-        session.started_at > run.started_at && run.end.as_ref().is_some_and(|end| message.at > end.at) && !is_afterword
+        // A run's error, abort or copy may be written after its end.
+        let is_work = matches!(message.body, Body::Reply(Stop::Done | Stop::Length | Stop::ToolUse, _));
+        session.started_at > run.started_at && run.end.as_ref().is_some_and(|end| message.at > end.at) && is_work
     };
     messages.iter().zip(messages.iter().skip(1)).any(is_sent_after_answer) || messages.iter().any(is_further_work)
 }
