@@ -91,7 +91,8 @@ const config = { agents: { defaults: { maxConcurrent: count, subagents: { maxCon
 const gateway = await startGateway(NEWEST, { config });
 try {
   await waitOnEveryChild(gateway);
-  await gateway.kill("SIGTERM");
+  // A graceful stop would wait minutes for any turn that the host has begun by itself.
+  await gateway.kill();
   checkDatabases(gateway.stateDir);
 } finally {
   await gateway.close();
