@@ -9,15 +9,17 @@ import { HAS_PROC, PACKAGE, copyPackage, resourcesOf, runScript, startScript } f
 
 const entryOf = (folder) => pathToFileURL(join(folder, "index.js"));
 
-/** Defines `inWorker(key)`, which resolves with a worker whose wait has begun. */
+/** Defines `inWorker(key)`, which resolves with a worker whose wait has begun. Its next message is the report. */
 const IN_WORKER = `
   const { Worker } = await import("node:worker_threads");
   const { once } = await import("node:events");
   async function inWorker(key) {
     const worker = new Worker(\`
       const { parentPort, workerData: { entry, key, options } } = require("node:worker_threads");
+      let onProgress;
+      new Promise((resolve) => (onProgress = resolve)).then(() => parentPort.postMessage("waiting"));
       import(entry)
-        .then((api) => api.waitSession(key, { ...options, timeoutSeconds: 30, onProgress: (report) => report.status === "running" && parentPort.postMessage("waiting") }))
+        .then((api) => api.waitSession(key, { ...options, timeoutSeconds: 30, onProgress }))
         .then((report) => parentPort.postMessage(report));
     \`, { eval: true, execArgv: [], workerData: { ...input, key } });
     await once(worker, "message");
