@@ -1,5 +1,7 @@
 //! The settings that hide a loaded plugin's tools from a model.
 
+use std::fmt;
+
 use serde_json::Value;
 use sessions_wait_core::home::{Layout, Release};
 use sessions_wait_core::tools;
@@ -7,43 +9,55 @@ use sessions_wait_core::tools;
 use super::{Findings, PLUGIN_ID};
 
 pub fn examine(layout: &Layout, release: Release, findings: &mut Findings) {
+    let global = Setting { value: &layout.config["tools"], path: "tools".into(), agent: None };
     let agents: Vec<_> = layout.configured_agents().collect();
     let only_defaults = agents.is_empty().then_some(("main", &Value::Null));
     for (id, settings) in agents.into_iter().chain(only_defaults) {
-        let agent = Agent { id, settings, config: &layout.config };
-        agent.check_profile(release, findings);
-        agent.check_lists(findings);
-        agent.check_sandbox(findings);
+        let own = Setting { value: &settings["tools"], path: "tools".into(), agent: Some(id) };
+        let policy = Policy { own, global: global.clone() };
+        policy.check(release, findings);
+        policy.by_provider().for_each(|policy| policy.check(release, findings));
+        let modes = [settings, &layout.config["agents"]["defaults"]].map(|scope| &scope["sandbox"]["mode"]);
+        if modes.into_iter().find_map(Value::as_str).is_some_and(|mode| mode != "off") {
+            policy.get("sandbox").get("tools").check_sandbox(findings);
+        }
+    }
+    check_subagents(&global.get("subagents").get("tools"), findings);
+}
+
+/// Sub-agents that may not spawn have nothing to wait for.
+fn check_subagents(policy: &Setting, findings: &mut Findings) {
+    let names_spawn = |list: &str| policy.get(list).matches("sessions_spawn", &["group:sessions", "group:openclaw"]);
+    if !names_spawn("deny") && (!policy.get("allow").is_exclusive() || names_spawn("allow") || names_spawn("alsoAllow"))
+    {
+        policy.check_lists(findings);
     }
 }
 
-struct Agent<'a> {
-    id: &'a str,
-    settings: &'a Value,
-    config: &'a Value,
+/// The same settings for one agent and for all.
+struct Policy<'a> {
+    own: Setting<'a>,
+    global: Setting<'a>,
 }
 
-struct Setting<'a> {
-    value: &'a Value,
-    /// How to find it in `openclaw.json`.
-    name: String,
-}
-
-impl<'a> Agent<'a> {
-    fn global(&self, path: &str) -> Setting<'a> {
-        Setting { value: at(self.config, path), name: path.into() }
+impl<'a> Policy<'a> {
+    fn get(&self, field: &str) -> Self {
+        Self { own: self.own.get(field), global: self.global.get(field) }
     }
 
-    fn own(&self, path: &str) -> Setting<'a> {
-        Setting { value: at(self.settings, path), name: format!("{path} of agent {}", self.id) }
+    fn effective(&self, field: &str) -> Setting<'a> {
+        let Self { own, global } = self.get(field);
+        if own.value.is_null() { global } else { own }
     }
 
-    fn effective(&self, path: &str) -> Setting<'a> {
-        Some(self.own(path)).filter(|own| !own.value.is_null()).unwrap_or_else(|| self.global(path))
+    fn by_provider(&self) -> impl Iterator<Item = Self> {
+        let all = self.get("byProvider");
+        let names = [all.own.value, all.global.value].into_iter().filter_map(Value::as_object).flatten();
+        names.map(move |(provider, _)| all.get(provider))
     }
 
-    fn check_profile(&self, release: Release, findings: &mut Findings) {
-        let (profile, extra) = (self.effective("tools.profile"), self.effective("tools.alsoAllow"));
+    fn check(&self, release: Release, findings: &mut Findings) {
+        let (profile, extra) = (self.effective("profile"), self.effective("alsoAllow"));
         let hides = match profile.value.as_str() {
             None | Some("full") => false,
             // From 2026.8 the manifest puts the tools in these two.
@@ -51,28 +65,15 @@ impl<'a> Agent<'a> {
             Some(_) => true,
         };
         if hides && !extra.names_us() {
-            let problem = format!("{} is {}, which hides the tools.", profile.name, profile.value);
+            let problem = format!("{profile} is {}, which hides the tools.", profile.value);
             findings.add("hidden_by_profile", problem, extra.advice());
         }
-    }
-
-    fn check_lists(&self, findings: &mut Findings) {
-        for scope in [Self::global, Self::own] {
-            let (allow, deny) = (scope(self, "tools.allow"), scope(self, "tools.deny"));
-            if allow.is_exclusive() && !allow.names_us() {
-                findings.add("hidden_by_policy", format!("{} leaves a tool out.", allow.name), allow.advice());
-            }
-            deny.flag_denial("hidden_by_policy", findings);
-        }
+        self.global.check_lists(findings);
+        self.own.check_lists(findings);
     }
 
     fn check_sandbox(&self, findings: &mut Findings) {
-        let modes = [at(self.settings, "sandbox.mode"), at(self.config, "agents.defaults.sandbox.mode")];
-        if modes.into_iter().find_map(Value::as_str).is_none_or(|mode| mode == "off") {
-            return;
-        }
-        let [allow, extra, deny] =
-            ["allow", "alsoAllow", "deny"].map(|list| self.effective(&format!("tools.sandbox.tools.{list}")));
+        let [allow, extra, deny] = ["allow", "alsoAllow", "deny"].map(|list| self.effective(list));
         // With no list of its own, the sandbox has a fixed one.
         if (allow.value.is_null() || allow.is_exclusive()) && !allow.names_us() && !extra.names_us() {
             let list = if allow.is_exclusive() { allow } else { extra };
@@ -82,7 +83,26 @@ impl<'a> Agent<'a> {
     }
 }
 
+#[derive(Clone)]
+struct Setting<'a> {
+    value: &'a Value,
+    path: String,
+    agent: Option<&'a str>,
+}
+
+/// How to find it in `openclaw.json`.
+impl fmt::Display for Setting<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.path)?;
+        self.agent.map_or(Ok(()), |agent| write!(out, " of agent {agent}"))
+    }
+}
+
 impl Setting<'_> {
+    fn get(&self, field: &str) -> Self {
+        Self { value: &self.value[field], path: format!("{}.{field}", self.path), agent: self.agent }
+    }
+
     fn is_exclusive(&self) -> bool {
         self.value.as_array().is_some_and(|list| !list.is_empty())
     }
@@ -91,26 +111,33 @@ impl Setting<'_> {
         tools::definitions().iter().all(|tool| self.names(tool.name))
     }
 
-    fn names(&self, tool: &str) -> bool {
+    fn names(&self, our_tool: &str) -> bool {
+        self.matches(our_tool, &[PLUGIN_ID, "group:plugins"])
+    }
+
+    fn matches(&self, tool: &str, its_groups: &[&str]) -> bool {
         let entries = self.value.as_array().into_iter().flatten().filter_map(Value::as_str);
         entries.map(|entry| entry.trim().to_lowercase()).any(|entry| {
-            [PLUGIN_ID, "group:plugins"].contains(&&*entry)
-                || glob::Pattern::new(&entry).is_ok_and(|pattern| pattern.matches(tool))
+            its_groups.contains(&&*entry) || glob::Pattern::new(&entry).is_ok_and(|pattern| pattern.matches(tool))
         })
     }
 
     fn advice(&self) -> String {
-        format!("In openclaw.json, add \"{PLUGIN_ID}\" to the list {}", self.name)
+        format!("In openclaw.json, add \"{PLUGIN_ID}\" to the list {self}")
+    }
+
+    fn check_lists(&self, findings: &mut Findings) {
+        let allow = self.get("allow");
+        if allow.is_exclusive() && !allow.names_us() && !self.get("alsoAllow").names_us() {
+            findings.add("hidden_by_policy", format!("{allow} leaves a tool out."), allow.advice());
+        }
+        self.get("deny").flag_denial("hidden_by_policy", findings);
     }
 
     fn flag_denial(&self, code: &'static str, findings: &mut Findings) {
         if let Some(tool) = tools::definitions().iter().map(|tool| tool.name).find(|tool| self.names(tool)) {
-            let fix = format!("In openclaw.json, remove the entry that matches {tool} from {}", self.name);
-            findings.add(code, format!("{} denies {tool}.", self.name), fix);
+            let fix = format!("In openclaw.json, remove the entry that matches {tool} from {self}");
+            findings.add(code, format!("{self} denies {tool}."), fix);
         }
     }
-}
-
-fn at<'a>(value: &'a Value, path: &str) -> &'a Value {
-    path.split('.').fold(value, |value, name| &value[name])
 }
