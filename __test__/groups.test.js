@@ -95,6 +95,14 @@ describe("a group", { concurrency: true }, () => {
     });
   });
 
+  test("that ends early doesn't call a fragment not found while it waits for a better match", async (t) => {
+    const state = scratch(t);
+    const targets = [state.spawn().finish(), "nightly"];
+    const { key } = state.session("agent:main:nightly-build");
+    const group = await waitAll(state, targets, { minFinished: 1 });
+    assertFields(group, { status: "closed", pending: [key] });
+  });
+
   test("doesn't count one child twice under two names", async (t) => {
     const state = scratch(t);
     const [done, running] = [state.spawn({ label: "builder" }).finish(), state.spawn()];

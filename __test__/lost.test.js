@@ -55,13 +55,13 @@ describe("a child is lost", { concurrency: true }, () => {
       );
     });
   }
+});
 
-  test("at the end of a wait too short for the restart's grace", async (t) => {
-    const state = scratch(t);
-    const child = state.spawn();
-    await startGateway(state).kill();
-    assertFields(await wait(state, child, { timeoutSeconds: 0.3 }), LOST);
-  });
+test("a child is lost at the end of a wait too short for the restart's grace", async (t) => {
+  const state = scratch(t);
+  const child = state.spawn();
+  await startGateway(state).kill();
+  assertFields(await wait(state, child, { timeoutSeconds: 1 }), LOST);
 });
 
 describe("a restart during a wait", { concurrency: true }, () => {

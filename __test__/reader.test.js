@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { chmodSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { assertFields, ok, scratch, scratchFolder, until, woken } from "./support/harness.js";
+import { aLookLater, assertFields, ok, scratch, scratchFolder, until, woken } from "./support/harness.js";
 import {
   HAS_PROC,
   copyPackage,
@@ -23,6 +23,15 @@ const WAITER = `
     api.waitSession(input.key, options).then(print, print);
   }`;
 
+/** A reader may go at any moment. */
+function signal(pid, name) {
+  try {
+    process.kill(pid, name);
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
 async function waiterOn(t, state, child, options = {}) {
   const script = startScript(WAITER, { key: child.key, options: state.options });
   const { pid, stdin } = script.child;
@@ -32,7 +41,7 @@ async function waiterOn(t, state, child, options = {}) {
   ask(options);
   await until("the script waits", () => script.printed().length > 0);
   const reader = await until("it has a reader", () => readersOf(pid)[0]);
-  t.after(() => isAlive(reader) && process.kill(reader, "SIGKILL"));
+  t.after(() => isAlive(reader) && signal(reader, "SIGKILL"));
   return { ...script, pid, reader, ask, answer: (n = 0) => until(`answer ${n} comes`, () => answers()[n], 45) };
 }
 
@@ -76,6 +85,23 @@ if (HAS_PROC) {
       assertFields(await woken(waiter.answer()), { status: "timeout" });
     });
 
+    test("can't keep a missing target from tripping failFast by being stopped", async (t) => {
+      const state = scratch(t);
+      const { key } = state.spawn();
+      const source = `
+        const options = { ...input.options, failFast: true, timeoutSeconds: 3, onProgress: () => print({}) };
+        print(await api.waitSessions(["agent:main:nobody", input.key], options));`;
+      const script = startScript(source, { key, options: state.options });
+      t.after(() => script.child.kill("SIGKILL"));
+      await until("the script waits", () => script.printed().length > 0);
+      await aLookLater(state);
+      await until("the wait has ended", () => {
+        for (const reader of readersOf(script.child.pid)) signal(reader, "SIGSTOP");
+        return script.printed().at(-1).status;
+      });
+      assertFields(script.printed().at(-1), { status: "closed", pending: [key] });
+    });
+
     test("goes when its parent is killed", async (t) => {
       const state = scratch(t);
       const waiter = await waiterOn(t, state, state.spawn());
@@ -98,7 +124,7 @@ if (HAS_PROC) {
       for (let n = 0; n < 20; n++) {
         waiter.ask({});
         const reader = await until("it has a reader", () => readersOf(waiter.pid)[0]);
-        process.kill(reader, "SIGKILL");
+        signal(reader, "SIGKILL");
         await until("that one is gone", () => !isAlive(reader));
       }
       child.finish("Built.");

@@ -38,6 +38,9 @@ impl Call {
         if let (Some(Err(first)), true) = (results.first(), results.iter().all(Result::is_err)) {
             return Err(first.clone());
         }
+        // A last look that came too late has left an earlier word standing, which counts all the same.
+        let mut closed = HashSet::default();
+        let is_met = results.iter().any(|result| self.meets_condition(result, &mut closed));
         let finish = |(result, subject): (Result<Report>, &Subject)| match (result, subject) {
             (Ok(report), _) => self.finish(report, ending),
             (Err(error), Subject::Named(target)) => Report::of_error(&target.text, &error),
@@ -47,7 +50,7 @@ impl Call {
         let pending: Vec<_> =
             sessions.iter().filter_map(Report::unfinished).map(|one| one.about.session_key.clone()).collect();
         let status = match self.timeout {
-            _ if ending == Ending::ConditionMet || pending.is_empty() => GroupStatus::Closed,
+            _ if is_met || pending.is_empty() => GroupStatus::Closed,
             Some(_) => GroupStatus::Timeout,
             None => GroupStatus::Running,
         };

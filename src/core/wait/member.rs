@@ -78,7 +78,10 @@ impl Member<'_> {
                 Ok(Resolution::Nothing(..)) if is_last_look => return Ok(Err(call.not_found(target))),
                 Ok(Resolution::Nothing(question, reading)) => {
                     failing_since = None;
-                    self.note(Ok(call.not_found(target)));
+                    // A loose match is taken at the last look, so the call must not end on "not found" before that.
+                    if let Ok(Resolution::Nothing(..)) = call.resolve(target, false).await {
+                        self.note(Ok(call.not_found(target)));
+                    }
                     let _ = timeout_at(appears_by, call.engine.next(&question, &reading, call.poll)).await;
                 }
                 Err(error) => self.sit_out(error, &mut failing_since).await?,
