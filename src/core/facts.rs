@@ -128,12 +128,6 @@ pub struct Run {
     pub copy: Option<Answer>,
 }
 
-impl Run {
-    pub fn answers_to(&self, id: &RunId) -> bool {
-        self.id == *id || self.spawn_id.as_ref() == Some(id)
-    }
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Origin {
     Spawn,

@@ -3,6 +3,7 @@
 
 pub mod file;
 mod folder;
+mod haystack;
 pub mod json;
 mod process;
 pub mod sqlite;
@@ -20,9 +21,10 @@ use foldhash::HashMap;
 
 use self::file::Stamp;
 use self::folder::Folder;
+pub use self::haystack::Haystack;
 pub use self::process::Process;
 use self::sqlite::{Cell, Database, Databases, Rows, Sqlite};
-pub use self::trail::{Kind, Seen, Sighting, Source, Trail};
+pub use self::trail::{Kind, Seen, Source, State, Trail};
 use crate::Result;
 
 pub struct Disk {
@@ -176,6 +178,14 @@ impl Disk {
         let listing = self.folder(folder)?;
         let (names, digest) = (listing.starting_with(prefix).cloned().collect(), listing.digest(prefix));
         self.saw(Kind::Folder, folder, Seen::Names { prefix: prefix.into(), digest });
+        Ok(names)
+    }
+
+    /// Like `names`, with `text` anywhere in the name.
+    pub fn names_containing(&mut self, folder: &Path, text: &str) -> Result<Vec<Arc<str>>> {
+        let listing = self.folder(folder)?;
+        let (names, digest) = (listing.containing(text).cloned().collect(), listing.digest(""));
+        self.saw(Kind::Folder, folder, Seen::Names { prefix: "".into(), digest });
         Ok(names)
     }
 

@@ -70,65 +70,68 @@ impl Source {
     }
 }
 
-/// What one follower saw of a source.
-pub struct Sighting<'a> {
-    pub id: u64,
-    pub seen: &'a Seen,
-    /// A later version of the database at which its rows were still the same.
-    pub confirmed: Option<Version>,
+/// A source as a whole. While that holds, so does all that anyone saw of it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    File(Option<Stamp>),
+    Folder { digest: u64 },
+    Database { version: Option<Version>, schema: Option<u64> },
+    Process(Process),
+}
+
+impl State {
+    pub fn still_holds(&self, now: &Self) -> bool {
+        match (self, now) {
+            (Self::File(Some(then)), Self::File(Some(now))) => then.still_holds(now),
+            _ => self == now,
+        }
+    }
 }
 
 impl Disk {
-    /// Those who would now see something else of `source` and, for a database, the version at which the rest do not.
-    pub fn outdated<'a>(
-        &mut self,
-        source: &Source,
-        sightings: impl Iterator<Item = Sighting<'a>>,
-    ) -> Result<(Vec<u64>, Option<Version>)> {
-        let holds: Box<dyn Fn(&Seen) -> bool> = match source.kind {
-            Kind::File => {
-                let now = Stamp::of(&source.path)?;
-                Box::new(move |seen| match (seen, &now) {
-                    (Seen::File(Some(then)), Some(now)) => then.still_holds(now),
-                    (seen, now) => matches!((seen, now), (Seen::File(None), None)),
-                })
+    pub fn state_of(&mut self, source: &Source) -> Result<State> {
+        Ok(match source.kind {
+            Kind::File => State::File(Stamp::of(&source.path)?),
+            Kind::Folder => State::Folder { digest: self.folder(&source.path)?.digest("") },
+            Kind::Process(pid) => State::Process(Process::find(pid)),
+            Kind::Database | Kind::Scan => {
+                let database = self.databases.open(&source.path)?;
+                let schema = database.as_ref().map(Database::digest);
+                State::Database { version: database.map(|open| open.version), schema }
             }
-            Kind::Folder => {
-                let now = self.folder(&source.path)?;
-                Box::new(|seen| matches!(seen, Seen::Names { prefix, digest } if now.digest(prefix) == *digest))
-            }
-            Kind::Process(pid) => {
-                let now = Process::find(pid);
-                Box::new(move |seen| matches!(seen, Seen::Process(then) if *then == now))
-            }
-            Kind::Database | Kind::Scan => return self.outdated_rows(&source.path, sightings),
-        };
-        Ok((sightings.filter(|sighting| !holds(sighting.seen)).map(|sighting| sighting.id).collect(), None))
+        })
     }
 
-    fn outdated_rows<'a>(
+    /// Of the followers who saw these things at `path`, those who would now see something else.
+    pub fn outdated<'a>(
         &mut self,
         path: &Path,
-        sightings: impl Iterator<Item = Sighting<'a>>,
-    ) -> Result<(Vec<u64>, Option<Version>)> {
-        let database = self.databases.open(path)?;
-        let (schema, current) = (database.as_ref().map(Database::digest), database.as_ref().map(|open| open.version));
+        now: &State,
+        sightings: impl Iterator<Item = (u64, &'a Seen)>,
+    ) -> Result<Vec<u64>> {
         let (mut outdated, mut doubtful) = (Vec::new(), Vec::new());
-        for Sighting { id, seen, confirmed } in sightings {
-            match seen {
-                Seen::Schema(then) if *then != schema => outdated.push(id),
-                Seen::Rows { query, version, digest } if ![Some(*version), confirmed].contains(&current) => {
-                    doubtful.push((id, query, *digest));
+        let folder = self.folders.get(path);
+        for (id, seen) in sightings {
+            let holds = match (seen, now) {
+                (Seen::File(then), _) => State::File(*then).still_holds(now),
+                (Seen::Process(then), _) => State::Process(*then).still_holds(now),
+                (Seen::Names { prefix, digest }, _) => folder.is_some_and(|folder| folder.digest(prefix) == *digest),
+                (Seen::Schema(then), State::Database { schema, .. }) => then == schema,
+                (Seen::Rows { query, version: then, digest }, State::Database { version: Some(version), .. }) => {
+                    doubtful.extend((then != version).then_some((id, query, *digest)));
+                    continue;
                 }
-                _ => {}
-            }
+                (Seen::Bulk(_), _) => true,
+                (Seen::Schema(_) | Seen::Rows { .. }, _) => false,
+            };
+            outdated.extend((!holds).then_some(id));
         }
-        if !doubtful.is_empty() && database.is_some() {
+        if !doubtful.is_empty() {
             let digests = self.databases.digests(path, doubtful.iter().map(|(_, query, _)| *query))?;
             outdated
                 .extend(doubtful.iter().zip(digests).filter(|((.., then), now)| then != now).map(|((id, ..), _)| id));
         }
-        Ok((outdated, current))
+        Ok(outdated)
     }
 
     /// Runs the queries of readings that are about to be redone, in one exchange for each database.

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::Recheck;
 use super::pace::Pace;
-use crate::disk::sqlite::Version;
-use crate::disk::{Disk, Sighting, Source, Trail};
+use crate::disk::{Disk, Source, State, Trail};
 
 pub struct Follower {
     pub trail: Arc<Trail>,
@@ -17,10 +16,10 @@ pub struct Follower {
 }
 
 pub struct Entry {
-    /// Whether each was there for the last look.
-    followers: HashMap<u64, bool>,
-    /// The database's version at the last look.
-    version: Option<Version>,
+    followers: HashSet<u64>,
+    /// The followers who came after the last look.
+    newcomers: HashSet<u64>,
+    last_state: Option<State>,
     pub pace: Pace,
     due: Option<Instant>,
     /// Events may have been missed, so a folder has to be listed again.
@@ -40,10 +39,12 @@ impl Ledger {
     pub fn insert(&mut self, id: u64, follower: Follower, now: Instant) {
         for (source, _) in &follower.trail.0 {
             let new = || {
-                let (followers, pace) = (HashMap::default(), Pace::new(source, now));
-                Entry { followers, version: None, pace, due: None, is_in_doubt: false }
+                let (followers, newcomers, pace) = (HashSet::default(), HashSet::default(), Pace::new(source, now));
+                Entry { followers, newcomers, last_state: None, pace, due: None, is_in_doubt: false }
             };
-            self.entries.entry(source.clone()).or_insert_with(new).followers.insert(id, false);
+            let entry = self.entries.entry(source.clone()).or_insert_with(new);
+            entry.followers.insert(id);
+            entry.newcomers.insert(id);
         }
         self.followers.insert(id, follower);
     }
@@ -53,6 +54,7 @@ impl Ledger {
         for (source, _) in &follower.trail.0 {
             if let Some(entry) = self.entries.get_mut(source) {
                 entry.followers.remove(&id);
+                entry.newcomers.remove(&id);
             }
         }
         Some(follower)
@@ -65,17 +67,21 @@ impl Ledger {
     /// Looks at a source, and gives the followers who would now see something else there.
     pub fn outdated(&mut self, source: &Source, disk: &mut Disk) -> Vec<u64> {
         let Some(entry) = self.entries.get_mut(source) else { return Vec::new() };
-        let sightings = entry.followers.iter().flat_map(|(id, was_there)| {
-            let confirmed = entry.version.filter(|_| *was_there);
-            let of_source = self.followers[id].trail.0.iter().filter(|(other, _)| other == source);
-            of_source.map(move |(_, seen)| Sighting { id: *id, seen, confirmed })
+        let (last_state, newcomers) = (entry.last_state.take(), std::mem::take(&mut entry.newcomers));
+        let looked = disk.state_of(source).and_then(|state| {
+            // So a look at a source that has not changed costs the same for any number of followers.
+            let ids =
+                if last_state.is_some_and(|last| last.still_holds(&state)) { &newcomers } else { &entry.followers };
+            let sightings = ids.iter().flat_map(|id| {
+                let of_source = self.followers[id].trail.0.iter().filter(|(other, _)| other == source);
+                of_source.map(|(_, seen)| (*id, seen))
+            });
+            let outdated = disk.outdated(&source.path, &state, sightings)?;
+            entry.last_state = Some(state);
+            Ok(outdated)
         });
         // If the source cannot be read, each follower finds that out for itself.
-        let everyone = |_| (entry.followers.keys().copied().collect(), None);
-        let (ids, version) = disk.outdated(source, sightings).unwrap_or_else(everyone);
-        entry.version = version;
-        entry.followers.values_mut().for_each(|was_there| *was_there = true);
-        ids
+        looked.unwrap_or_else(|_| entry.followers.iter().copied().collect())
     }
 
     pub fn is_followed(&self, source: &Source) -> bool {

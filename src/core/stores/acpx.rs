@@ -40,23 +40,23 @@ pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Result<Option
 }
 
 pub fn search(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<Listing>> {
-    if matches!(search, Search::Run(_) | Search::ChildrenOf(_)) {
-        return Ok(Vec::new());
-    }
-    Ok(files(disk, layout, search)?.into_iter().map(|(.., listing)| listing).collect())
+    let listing =
+        |(_, _, key)| Listing { key, parent: None, label: None, runs: Vec::new(), began_at: Time(0), ended_at: None };
+    Ok(files(disk, layout, search)?.into_iter().map(listing).collect())
 }
 
-fn files(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<(PathBuf, Arc<str>, Listing)>> {
-    let prefix = if let Search::Key(key) = search { key.to_lowercase() } else { String::new() };
+fn files(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<(PathBuf, Arc<str>, SessionKey)>> {
+    let (text, is_whole_key) = match search {
+        Search::Key(key) => (key.to_lowercase(), true),
+        Search::Text(text) => (text.clone(), false),
+        Search::All => (String::new(), false),
+        Search::Run(_) | Search::ChildrenOf(_) => return Ok(Vec::new()),
+    };
     let mut files = Vec::new();
     for folder in layout.record_folders(disk)? {
-        for name in disk.names(&folder, &prefix)? {
-            let Some(key) = key_of(&name) else { continue };
-            let listing =
-                Listing { key, parent: None, label: None, runs: Vec::new(), began_at: Time(0), ended_at: None };
-            if listing.key.to_lowercase() == prefix || search.admits(&listing) {
-                files.push((folder.clone(), name, listing));
-            }
+        for name in if is_whole_key { disk.names(&folder, &text)? } else { disk.names_containing(&folder, &text)? } {
+            let key = key_of(&name).filter(|key| !is_whole_key || key.to_lowercase() == text);
+            files.extend(key.map(|key| (folder.clone(), name, key)));
         }
     }
     Ok(files)

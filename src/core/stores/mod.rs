@@ -1,6 +1,7 @@
 //! Turns each of OpenClaw's formats into [`Facts`]. Stores know formats and make no decisions.
 
 pub mod acpx;
+mod catalog;
 pub mod gateway;
 pub mod registry;
 mod search;
@@ -102,14 +103,10 @@ impl FactsQuestion {
     }
 }
 
-/// Asked only just after an end, and of an entry from before the host kept waiting inputs.
 fn has_unread_send(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Option<bool> {
-    let session = facts.session.as_ref().filter(|session| session.run_id.is_none() && !facts.key.is_acp())?;
-    let run = facts.runs.first()?;
-    let ended_at = run.end.as_ref()?.at.max(session.ended_at)?;
-    let parent = session.parent.as_ref().filter(|_| ended_at.is_within(verdict::NEXT_RUN, Time::now()))?;
-    let senders = messages_since(disk, layout, parent, run.created_at).ok()?;
-    let recipients = || messages_since(disk, layout, &facts.key, run.created_at).unwrap_or_default();
+    let (sender, since) = verdict::possible_sender(facts, Time::now())?;
+    let senders = messages_since(disk, layout, sender, since).ok()?;
+    let recipients = || messages_since(disk, layout, &facts.key, since).unwrap_or_default();
     Some(transcript::sends::has_unread(&facts.key, &senders, recipients))
 }
 

@@ -32,27 +32,6 @@ impl Search {
             Self::All => Vec::new(),
         }
     }
-
-    /// For stores that have no query language.
-    pub(super) fn admits(&self, listing: &Listing) -> bool {
-        match self {
-            Self::Key(key) => listing.key == *key,
-            Self::Run(wanted) => listing.runs.iter().any(|(id, _)| id == wanted),
-            Self::Text(text) => {
-                contains_folded(&listing.key, text)
-                    || listing.label.as_ref().is_some_and(|label| contains_folded(label, text))
-                    || listing.runs.iter().any(|(id, _)| id.eq_ignore_ascii_case(text))
-            }
-            Self::ChildrenOf(parent) => listing.parent.as_ref() == Some(parent),
-            Self::All => true,
-        }
-    }
-}
-
-/// Most names are in lower case already, and need no copy.
-fn contains_folded(name: &str, text: &str) -> bool {
-    let is_folded = name.bytes().fold(true, |so_far, byte| so_far & byte.is_ascii() & !byte.is_ascii_uppercase());
-    if is_folded { name.contains(text) } else { name.to_lowercase().contains(text) }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]

@@ -6,12 +6,13 @@ use std::time::Duration;
 use super::turn::{Claim, Turn, Witness};
 use super::{Phase, State, answer};
 use crate::facts::{Announce, Body, End, Facts, Message, Outcome, Prompt, Stage, Status, Stop, TaskKind};
+use crate::key::SessionKey;
 use crate::time::Time;
 
 /// For one write that trails another. The longest lag seen under load was 6 s.
 pub const NEXT_WRITE: Duration = Duration::from_secs(10);
 /// For the host to start a new run: a fallback model, a steered restart, a turn taken up after a reboot.
-pub const NEXT_RUN: Duration = Duration::from_secs(20);
+const NEXT_RUN: Duration = Duration::from_secs(20);
 
 pub fn state(facts: &Facts, turn: &Turn, now: Time) -> State {
     let Some(end) = end(facts, turn) else {
@@ -119,6 +120,15 @@ fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
 /// Up to 2026.7, whose entries name no run, the host can take a child's timeout for a crash and start it again.
 fn may_be_revived(facts: &Facts) -> bool {
     facts.session.as_ref().is_some_and(|session| session.run_id.is_none() && session.aborted)
+}
+
+/// Who may have sent a message that would hold this end back, and since when. It matters only just after the end,
+/// and only for an entry from before the host kept waiting inputs.
+pub fn possible_sender(facts: &Facts, now: Time) -> Option<(&SessionKey, Time)> {
+    let session = facts.session.as_ref().filter(|session| session.run_id.is_none() && !facts.key.is_acp())?;
+    let run = facts.runs.first()?;
+    let ended_at = run.end.as_ref()?.at.max(session.ended_at)?;
+    Some((session.parent.as_ref()?, run.created_at)).filter(|_| ended_at.is_within(NEXT_RUN, now))
 }
 
 fn has_waiting_input(facts: &Facts) -> bool {

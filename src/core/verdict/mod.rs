@@ -15,7 +15,7 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-pub use self::ending::NEXT_RUN;
+pub use self::ending::possible_sender;
 use self::turn::Turn;
 use crate::facts::{Answer, End, Facts, Gateway, Pin};
 use crate::key::RunId;

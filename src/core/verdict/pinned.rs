@@ -34,13 +34,13 @@ pub fn turn<'a>(facts: &'a Facts, pin: &Pin) -> Option<Turn<'a>> {
 
 /// Where the turn after the first one in `messages` begins.
 fn start_of_next_turn(messages: &[Message], first_ended_at: Option<Time>) -> Option<usize> {
-    let opens_turn = |(before, message): (&Message, &Message)| {
+    let opens_turn = |[before, message]: &[Message; 2]| {
         // A message that arrives between tool calls steers the run in progress.
         let steers = before.is_tool_traffic() && before.body != Body::Yield;
         let is_after_end = first_ended_at.is_some_and(|ended| message.at > Some(ended));
         matches!(&message.body, Body::Prompt(kind, _) if *kind != Prompt::Resume) && (!steers || is_after_end)
     };
-    messages.iter().zip(messages.iter().skip(1)).position(opens_turn).map(|before| before + 1)
+    messages.array_windows().position(opens_turn).map(|before| before + 1)
 }
 
 /// A steer cuts a run off and starts another. 2026.9 leaves the first without an end, and 2026.5 calls it a timeout.

@@ -217,7 +217,7 @@ fn has_moved_on(facts: &Facts, session: &Session, run: &Run) -> bool {
     let ended_at = run.end.as_ref().and_then(|end| end.at);
     // A queued turn can begin before this run's end is recorded, and its start is later dated back further still.
     let is_queued_turn = match &session.run_id {
-        Some(id) => !run.answers_to(id) && session.started_at > Some(run.created_at),
+        Some(id) => *id != run.id && run.spawn_id.as_ref() != Some(id) && session.started_at > Some(run.created_at),
         None => !facts.key.is_acp() && shows_next_turn(&facts.transcript.tail, session, run),
     };
     let is_later = match ended_at {
@@ -229,7 +229,7 @@ fn has_moved_on(facts: &Facts, session: &Session, run: &Run) -> bool {
 
 /// Up to 2026.7 nothing names its run, so the transcript has to tell.
 fn shows_next_turn(messages: &[Message], session: &Session, run: &Run) -> bool {
-    let is_sent_after_answer = |(before, message): (&Message, &Message)| {
+    let is_sent_after_answer = |[before, message]: &[Message; 2]| {
         let is_own_answer = before.final_text().is_some() && !before.is_before(run.created_at);
         run.origin == Origin::Spawn && is_own_answer && matches!(message.body, Body::Prompt(Prompt::Sent(_), _))
     };
@@ -238,7 +238,7 @@ fn shows_next_turn(messages: &[Message], session: &Session, run: &Run) -> bool {
         let is_work = matches!(message.body, Body::Reply(Stop::Done | Stop::Length | Stop::ToolUse, _));
         session.started_at > run.started_at && run.end.as_ref().is_some_and(|end| message.at > end.at) && is_work
     };
-    messages.iter().zip(messages.iter().skip(1)).any(is_sent_after_answer) || messages.iter().any(is_further_work)
+    messages.array_windows().any(is_sent_after_answer) || messages.iter().any(is_further_work)
 }
 
 /// How a turn that is over ended, by its last message.

@@ -14,21 +14,14 @@ use crate::disk::{Disk, json};
 use crate::facts::{Listing, Run};
 use crate::key::{RunId, SessionKey};
 use crate::stores::Search;
+use crate::stores::catalog::Catalog;
 use crate::time::Time;
 use crate::{Error, Result};
 
 pub struct RunsFile {
     path: PathBuf,
-    index: Rc<Index>,
-}
-
-#[derive(Default)]
-struct Index {
     /// Newest first.
-    records: Vec<(Listing, Result<Run, String>)>,
-    by_key: HashMap<SessionKey, Vec<usize>>,
-    by_parent: HashMap<SessionKey, Vec<usize>>,
-    by_run: HashMap<RunId, Vec<usize>>,
+    records: Rc<Catalog<Result<Run, String>>>,
 }
 
 #[derive(Deserialize)]
@@ -48,31 +41,15 @@ struct Head<'a> {
 
 impl RunsFile {
     pub fn open(disk: &mut Disk, path: PathBuf) -> Result<Option<Self>> {
-        let index = disk.parsed(&path, |bytes| Index::parse(&path, &json::text(&bytes)))?;
-        Ok(index.map(|index| Self { path, index }))
-    }
-
-    fn at<'a>(&'a self, positions: Option<&'a Vec<usize>>) -> impl Iterator<Item = &'a (Listing, Result<Run, String>)> {
-        positions.into_iter().flatten().map(|position| &self.index.records[*position])
-    }
-}
-
-impl Index {
-    fn parse(path: &Path, text: &str) -> Result<Self> {
-        let document: Document = json::object(text).map_err(|error| Error::unreadable(path, error))?;
-        let runs = document.runs.ok_or_else(|| Error::unknown_shape(path, "it has no object \"runs\""))?;
-        let mut index = Self { records: runs.into_iter().filter_map(record).collect(), ..Self::default() };
-        index.records.sort_by_cached_key(|(listing, _)| Reverse((listing.began_at, listing.runs.clone())));
-        for (position, (listing, _)) in index.records.iter().enumerate() {
-            index.by_key.entry(listing.key.clone()).or_default().push(position);
-            if let Some(parent) = &listing.parent {
-                index.by_parent.entry(parent.clone()).or_default().push(position);
-            }
-            for (id, _) in &listing.runs {
-                index.by_run.entry(id.clone()).or_default().push(position);
-            }
-        }
-        Ok(index)
+        let records = disk.parsed(&path, |bytes| {
+            let text = json::text(&bytes);
+            let document: Document = json::object(&text).map_err(|error| Error::unreadable(&path, error))?;
+            let runs = document.runs.ok_or_else(|| Error::unknown_shape(&path, "it has no object \"runs\""))?;
+            let mut records: Vec<_> = runs.into_iter().filter_map(record).collect();
+            records.sort_by_cached_key(|(listing, _)| Reverse((listing.began_at, listing.runs.clone())));
+            Ok(Catalog::new(records))
+        })?;
+        Ok(records.map(|records| Self { path, records }))
     }
 }
 
@@ -95,23 +72,14 @@ impl Registry for RunsFile {
     }
 
     fn runs(&self, _: &mut Disk, key: &SessionKey) -> Result<Vec<Run>> {
-        readable(&self.path, key, self.at(self.index.by_key.get(key)).map(|(_, run)| run.clone()))
+        readable(&self.path, key, self.records.find(&Search::Key(key.clone())).cloned())
     }
 
     fn children(&self, _: &mut Disk, parent: &SessionKey) -> Result<Vec<Run>> {
-        Ok(self.at(self.index.by_parent.get(parent)).filter_map(|(_, run)| run.clone().ok()).collect())
+        Ok(self.records.find(&Search::ChildrenOf(parent.clone())).flatten().cloned().collect())
     }
 
     fn search(&self, _: &mut Disk, search: &Search) -> Result<Vec<Listing>> {
-        let positions = match search {
-            Search::Key(key) => self.index.by_key.get(key),
-            Search::Run(id) => self.index.by_run.get(id),
-            Search::ChildrenOf(parent) => self.index.by_parent.get(parent),
-            Search::Text(_) | Search::All => {
-                let listings = self.index.records.iter().map(|(listing, _)| listing);
-                return Ok(listings.filter(|listing| search.admits(listing)).cloned().collect());
-            }
-        };
-        Ok(self.at(positions).map(|(listing, _)| listing.clone()).collect())
+        Ok(self.records.listings(search))
     }
 }

@@ -11,14 +11,13 @@ use crate::disk::{Disk, json};
 use crate::facts::{Facts, Listing, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
+use crate::stores::catalog::Catalog;
 use crate::stores::transcript::{self, Reach};
 use crate::{Error, Result};
 
-type Entries = HashMap<SessionKey, (Listing, Result<Entry, String>)>;
-
 pub struct IndexFile {
     path: PathBuf,
-    entries: Rc<Entries>,
+    entries: Rc<Catalog<Result<Entry, String>>>,
 }
 
 impl IndexFile {
@@ -29,14 +28,14 @@ impl IndexFile {
                 json::object(&text).map_err(|error| Error::unreadable(&path, error))?;
             let parse = |(key, text): (SessionKey, &RawValue)| {
                 let entry = Entry::parse(text.get());
-                (key.clone(), (entry::listing(key, entry.as_ref().ok()), entry))
+                (entry::listing(key, entry.as_ref().ok()), entry)
             };
             if !written.is_empty()
                 && !written.iter().any(|(key, text)| key.agent().is_some() || text.get().contains("sessionId"))
             {
                 return Err(Error::unknown_shape(&path, "it holds no session entries"));
             }
-            Ok(written.into_iter().map(parse).collect::<Entries>())
+            Ok(Catalog::new(written.into_iter().map(parse).collect()))
         })?;
         Ok(entries.map(|entries| Self { path, entries }))
     }
@@ -48,7 +47,7 @@ impl Sessions for IndexFile {
     }
 
     fn entry(&self, _: &mut Disk, key: &SessionKey) -> Result<Option<Entry>> {
-        let entry = self.entries.get(key).map(|(_, entry)| entry.clone());
+        let entry = self.entries.find(&Search::Key(key.clone())).next().cloned();
         entry.transpose().map_err(|reason| entry::damaged(&self.path, key, &reason))
     }
 
@@ -69,15 +68,6 @@ impl Sessions for IndexFile {
     }
 
     fn search(&self, _: &mut Disk, search: &Search) -> Result<Vec<Listing>> {
-        Ok(match search {
-            Search::Key(key) => self.entries.get(key).map(|(listing, _)| listing.clone()).into_iter().collect(),
-            _ => self
-                .entries
-                .values()
-                .map(|(listing, _)| listing)
-                .filter(|listing| search.admits(listing))
-                .cloned()
-                .collect(),
-        })
+        Ok(self.entries.listings(search))
     }
 }
