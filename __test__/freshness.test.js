@@ -56,6 +56,25 @@ for (const layout of LAYOUTS) {
   });
 }
 
+for (const layout of LAYOUTS) {
+  test(`${layout}: an end is never judged by one store's new state and another's old`, async (t) => {
+    const state = scratch(t, layout);
+    const ends = [
+      ["spawnAcp", "fail", { outcome: "failed", error: /Its own text/ }],
+      ["spawnAcp", "cancel", { outcome: "cancelled" }],
+      ["spawnAcp", "finish", ok("Its own text.")],
+      ["spawn", "fail", { outcome: "failed", error: /Its own text/ }],
+      ["spawn", "cancel", { outcome: "cancelled" }],
+      ["spawn", "finish", ok("Its own text.")],
+    ];
+    // Many waits make each round of reading long, and the writes land in the middle of it.
+    const children = state.fill(90, (n) => state[ends[n % ends.length][0]]());
+    const waits = await Promise.all(children.map((child) => begin(state, child, { timeoutSeconds: 60 })));
+    children.forEach((child, n) => child[ends[n % ends.length][1]]("Its own text."));
+    for (const [n, { report }] of waits.entries()) assertFields(await report, ends[n % ends.length][2]);
+  });
+}
+
 test("a database that a short-lived writer opens, changes and closes", async (t) => {
   const state = scratch(t);
   const session = state.session().finish();

@@ -5,6 +5,7 @@ pub mod file;
 mod folder;
 mod haystack;
 pub mod json;
+mod order;
 mod process;
 pub mod sqlite;
 mod trail;
@@ -22,6 +23,7 @@ use foldhash::HashMap;
 use self::file::Stamp;
 use self::folder::Folder;
 pub use self::haystack::Haystack;
+use self::order::Moment;
 pub use self::process::Process;
 use self::sqlite::{Cell, Database, Databases, Rows, Sqlite};
 pub use self::trail::{Kind, Seen, Source, State, Trail};
@@ -43,6 +45,7 @@ pub struct Disk {
 struct Cached {
     stamp: Stamp,
     value: Result<Rc<dyn Any>>,
+    read_at: Moment,
     was_used: bool,
 }
 
@@ -79,6 +82,7 @@ impl Disk {
     pub fn traced<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (T, Trail) {
         (self.wants_events, self.rows_are) = (true, Kind::Database);
         self.trail = Trail::default();
+        self.databases.order.begin_reading();
         let value = read(self);
         self.trail.0.shrink_to_fit();
         (value, std::mem::take(&mut self.trail))
@@ -150,6 +154,7 @@ impl Disk {
         let mut previous = None;
         if let Some(cached) = self.files.get_mut(path) {
             cached.was_used = true;
+            self.databases.order.advance_to(cached.read_at);
             let is_current = cached.stamp.still_holds(&stamp);
             match cached.value.clone().map(Rc::downcast::<T>) {
                 Ok(Ok(value)) if is_current => return Ok(Some(value)),
@@ -161,7 +166,9 @@ impl Disk {
         let Some(file) = file::open(path)? else { return Ok(None) };
         let value = derive(file, previous.as_deref()).map(Rc::new);
         let erased = value.clone().map(|value| value as Rc<dyn Any>);
-        self.files.insert(path.into(), Cached { stamp, value: erased, was_used: true });
+        let read_at = self.databases.order.now();
+        self.databases.order.advance_to(read_at);
+        self.files.insert(path.into(), Cached { stamp, value: erased, read_at, was_used: true });
         value.map(Some)
     }
 

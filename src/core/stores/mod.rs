@@ -12,6 +12,7 @@ mod transcript;
 use std::sync::Arc;
 
 pub use self::search::{Found, Search, SearchQuestion};
+use self::sessions::{Entry, Sessions};
 use self::transcript::Reach;
 use crate::disk::Disk;
 use crate::disk::sqlite::Database;
@@ -33,7 +34,7 @@ pub struct FactsQuestion {
 impl Question for FactsQuestion {
     type Answer = Facts;
 
-    /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text.
+    /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text or its cause.
     fn ask(&self, disk: &mut Disk) -> Result<Facts> {
         let layout = Layout::read(disk, &self.home);
         let mut facts = Facts::new(self.key.clone());
@@ -42,11 +43,19 @@ impl Question for FactsQuestion {
             facts.runs = registry.runs(disk, &self.key)?;
             facts.file = (!facts.runs.is_empty()).then(|| registry.path().into());
         }
+        let stores = sessions::open(disk, &layout, self.key.agent().unwrap_or_default())?;
+        let found = sessions::find(disk, &stores, &self.key)?;
+        facts.session = found.as_ref().map(|(_, entry)| entry.session.clone());
         if let Some(ledger) = tasks::open(disk, &layout)? {
             facts.tasks = tasks::of_session(disk, &ledger, &self.key)?;
             facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.path.to_path_buf()));
         }
-        self.read_session(disk, &layout, &mut facts)?;
+        // Before the transcript, so that a message that arrives in between shows in one of the two.
+        facts.has_unread_send = disk.unwatched(|disk| has_unread_send(disk, &layout, &facts)).unwrap_or(false);
+        self.read_transcript(disk, &stores, found.as_ref(), &mut facts)?;
+        transcript::mark_automatic(&mut facts.transcript.tail, |sender, since| {
+            messages_since(disk, &layout, sender, since).unwrap_or_default()
+        });
 
         let has_yielded = facts.transcript.tail.iter().any(|message| message.body == Body::Yield);
         if let Some(registry) = registry.filter(|_| has_yielded || !facts.runs.is_empty()) {
@@ -71,19 +80,20 @@ impl Question for FactsQuestion {
 }
 
 impl FactsQuestion {
-    fn read_session(&self, disk: &mut Disk, layout: &Layout, facts: &mut Facts) -> Result<()> {
-        let stores = sessions::open(disk, layout, self.key.agent().unwrap_or_default())?;
-        let found = sessions::find(disk, &stores, &self.key)?;
-        facts.session = found.as_ref().map(|(_, entry)| entry.session.clone());
-        // Before the transcript, so that a message that arrives in between shows in one of the two.
-        facts.has_unread_send = disk.unwatched(|disk| has_unread_send(disk, layout, facts)).unwrap_or(false);
+    fn read_transcript(
+        &self,
+        disk: &mut Disk,
+        stores: &[Box<dyn Sessions>],
+        found: Option<&(&dyn Sessions, Entry)>,
+        facts: &mut Facts,
+    ) -> Result<()> {
         let mut read = |facts: &mut Facts, reach| -> Result<()> {
-            if let Some((store, entry)) = &found {
+            if let Some((store, entry)) = found {
                 facts.file.get_or_insert_with(|| store.path().into());
                 facts.transcript = store.transcript(disk, entry, reach)?;
                 return Ok(());
             }
-            for store in &stores {
+            for store in stores {
                 if let Some(archived) = store.archive(disk, facts, reach)? {
                     facts.file.get_or_insert_with(|| store.path().into());
                     facts.transcript = archived;
@@ -96,9 +106,6 @@ impl FactsQuestion {
         if let Some(earlier) = self.pin.as_ref().filter(|pin| !verdict::is_newest(facts, &pin.run_id)) {
             read(facts, Reach::Since(earlier.since))?;
         }
-        transcript::mark_automatic(&mut facts.transcript.tail, |sender, since| {
-            messages_since(disk, layout, sender, since).unwrap_or_default()
-        });
         Ok(())
     }
 }

@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{Batch, Cell, Failure, Request, Rows, Snapshot, Sqlite, Version};
 use crate::disk::file::if_present;
+use crate::disk::order::{Moment, Order};
 use crate::{Error, Result};
 
 /// Rows kept from one question to the next, for each database.
@@ -32,6 +33,7 @@ pub struct Database {
 struct Schema {
     /// Each table's `CREATE` statement.
     tables: HashMap<String, String>,
+    read_at: Version,
     digest: u64,
 }
 
@@ -55,14 +57,17 @@ impl Database {
 
 struct Known {
     database: Database,
-    rows: HashMap<Query, (Version, Rc<Rows>)>,
+    /// All of the database's present version.
+    rows: HashMap<Query, Rc<Rows>>,
     bytes: usize,
-    /// Whether its version was fetched in this pass.
-    is_checked: bool,
+    /// When that version was first seen, and last.
+    changed_at: Moment,
+    checked_at: Moment,
     was_used: bool,
 }
 
 pub struct Databases {
+    pub order: Order,
     sqlite: Box<dyn Sqlite>,
     known: HashMap<Arc<Path>, Known>,
     /// One failure serves a whole pass, so that a thousand waits do not each sit out a lock.
@@ -72,12 +77,13 @@ pub struct Databases {
 
 impl Databases {
     pub fn new(sqlite: Box<dyn Sqlite>) -> Self {
-        Self { sqlite, known: HashMap::default(), failed: HashMap::default(), statements: HashSet::default() }
+        let (known, failed, statements) = Default::default();
+        Self { order: Order::default(), sqlite, known, failed, statements }
     }
 
     pub fn begin_pass(&mut self) {
         self.failed.clear();
-        self.known.values_mut().for_each(|known| known.is_checked = false);
+        self.order.begin_pass();
         self.shed_rows();
     }
 
@@ -89,7 +95,8 @@ impl Databases {
         if let Some(error) = self.failed.get(path) {
             return Err(error.clone());
         }
-        if let Some(known) = self.known.get(path).filter(|known| known.is_checked) {
+        if let Some(known) = self.known.get(path).filter(|known| self.order.admits(known.checked_at)) {
+            self.order.advance_to(known.changed_at);
             return Ok(Some(known.database.clone()));
         }
         // The side files, and so the events, are beside a link's target.
@@ -106,12 +113,8 @@ impl Databases {
             return Ok(None);
         };
         let has_same_tables = |then: Version| (then.connection, then.schema) == (version.connection, version.schema);
-        if let Some(known) = self.known.get_mut(path).filter(|known| has_same_tables(known.database.version)) {
-            known.rows.retain(|_, (then, _)| *then == version);
-            if known.rows.is_empty() {
-                known.bytes = 0;
-            }
-            (known.database.version, known.is_checked, known.was_used) = (version, true, true);
+        if let Some(known) = self.known.get_mut(path).filter(|known| has_same_tables(known.database.schema.read_at)) {
+            known.found_at(version, &mut self.order);
             return Ok(Some(known.database.clone()));
         }
         let tables =
@@ -120,8 +123,12 @@ impl Databases {
         let rows = results.pop().map(|found| found.rows).unwrap_or_default();
         let digest = foldhash::fast::FixedState::default().hash_one(&rows);
         let tables = rows.iter().filter_map(|row| Some((row[0].name()?, row[1].name()?))).collect();
-        let database = Database { path: path.into(), version, schema: Rc::new(Schema { tables, digest }) };
-        let known = Known { database, rows: HashMap::default(), bytes: 0, is_checked: true, was_used: true };
+        let database =
+            Database { path: path.into(), version, schema: Rc::new(Schema { tables, read_at: version, digest }) };
+        let now = self.order.now();
+        self.order.advance_to(now);
+        let known =
+            Known { database, rows: HashMap::default(), bytes: 0, changed_at: now, checked_at: now, was_used: true };
         Ok(Some(self.known.entry(path.into()).insert_entry(known).get().database.clone()))
     }
 
@@ -133,33 +140,31 @@ impl Databases {
         });
         let query = Query { sql, params: params.into() };
         self.fetch(path, &[&query])?;
-        let found = self.known.get(path).and_then(|known| known.rows.get(&query)).cloned();
+        let found =
+            self.known.get(path).and_then(|known| Some((known.database.version, known.rows.get(&query)?.clone())));
         let (version, rows) = found.ok_or_else(|| vanished(path))?;
         Ok((query, version, rows))
     }
 
     /// Makes sure that the rows of these queries are at hand.
     pub fn fetch(&mut self, path: &Path, queries: &[&Query]) -> Result<()> {
-        if !self.known.get(path).is_some_and(|known| known.is_checked) {
+        if !self.known.get(path).is_some_and(|known| self.order.admits(known.checked_at)) {
             self.open(path)?;
         }
         let known = self.known.get(path).ok_or_else(|| vanished(path))?;
+        self.order.advance_to(known.changed_at);
         let missing: HashSet<_> = queries.iter().copied().filter(|query| !known.rows.contains_key(query)).collect();
         if missing.is_empty() {
             return Ok(());
         }
-        let (checked_at, missing) = (known.database.version, Vec::from_iter(missing));
+        let missing = Vec::from_iter(missing);
         let (version, results) = self.run(path, &missing, false)?;
-        // These rows are newer than the pass. Nothing read after them, in any database, may be older.
-        if version != checked_at {
-            self.known.iter_mut().for_each(|(other, known)| known.is_checked &= **other == *path);
-        }
         let known = self.known.get_mut(path).ok_or_else(|| vanished(path))?;
-        known.database.version.data = version.data;
+        known.found_at(version, &mut self.order);
         for (query, rows) in missing.into_iter().zip(results) {
             known.bytes +=
                 256 + rows.rows.iter().flatten().map(|cell| 32 + cell.bytes().map_or(0, <[u8]>::len)).sum::<usize>();
-            known.rows.insert(query.clone(), (version, Rc::new(rows)));
+            known.rows.insert(query.clone(), Rc::new(rows));
         }
         Ok(())
     }
@@ -168,7 +173,7 @@ impl Databases {
         let (version, results) = self.run(path, &queries.collect::<Vec<_>>(), true)?;
         // What these show must not be answered from older rows.
         if let Some(known) = self.known.get_mut(path).filter(|known| known.database.version != version) {
-            known.is_checked = false;
+            known.checked_at = Moment::default();
         }
         Ok(results.iter().map(|rows| rows.digest).collect())
     }
@@ -218,6 +223,15 @@ impl Databases {
 }
 
 impl Known {
+    fn found_at(&mut self, version: Version, order: &mut Order) {
+        (self.checked_at, self.was_used) = (order.now(), true);
+        if self.database.version != version {
+            (self.database.version, self.changed_at) = (version, self.checked_at);
+            self.forget_rows();
+        }
+        order.advance_to(self.changed_at);
+    }
+
     fn forget_rows(&mut self) {
         (self.rows, self.bytes) = (HashMap::default(), 0);
     }
