@@ -4,7 +4,7 @@ import { fork } from "node:child_process";
 import { once } from "node:events";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { setTimeout as sleep } from "node:timers/promises";
-import { waitSession } from "../index.js";
+import { checkSession, waitSession } from "../index.js";
 import { footprint, median, ms, now, times } from "./measure.mjs";
 
 /** Each size gets a new process, so that its memory and threads are its own. */
@@ -45,6 +45,8 @@ async function* measure(count, seconds) {
 
   const alone = { busy: await busy(), delay: await loopDelay(), size: await settled(), idle: await idle() };
   const waits = keys.map((key) => waitSession(key, { stateDir }));
+  // This queues behind the waits' first looks, which are no part of their idle cost.
+  await checkSession(keys[0], { stateDir });
   const waiting = { size: await settled(), idle: await idle(), busy: await busy(), delay: await loopDelay() };
   const added = (field) => waiting.size[field] - alone.size[field];
   const cpu = (phase) => `${Math.max(0, waiting[phase].percent - alone[phase].percent).toFixed(2)}% of a core`;
