@@ -95,6 +95,22 @@ describe("between two writes", { concurrency: true }, () => {
     assertFields(await check(state, child), ok("Two."));
   });
 
+  test("2026.5: a queued follow-up that dies before its prompt is a failure, not the answer before it", async (t) => {
+    const state = scratch(t, "2026.5");
+    const sentToAndEnded = (secondsAgo) => {
+      const [parent, child] = state.ago(90, () => [state.session(), state.spawn()]);
+      const receipt = JSON.stringify({ status: "accepted", sessionKey: child.key });
+      state.ago(80, () => parent.useTool("", { name: "sessions_send", output: receipt }));
+      return state.ago(secondsAgo, () => child.finish("One."));
+    };
+    // The host writes the failure 15 s after it happened.
+    assertFields(await check(state, sentToAndEnded(21)), { status: "running" });
+    const child = sentToAndEnded(70);
+    state.ago(64, () => child.writeSessionEnd("failed", { endedAt: state.now() }));
+    assertFields(await check(state, child), { outcome: "failed", result: null });
+    assertFields(await check(state, child.runId), ok("One."));
+  });
+
   test("2026.5: a kill stays a cancel while it is rewritten to success", async (t) => {
     const state = scratch(t, "2026.5");
     const child = state.spawn().useTool();

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use super::turn::{Claim, Turn, Witness};
+use super::turn::{Claim, Turn, Witness, failed_after_success};
 use super::{Phase, State, answer};
 use crate::facts::{Announce, Body, End, Facts, Message, Outcome, Prompt, Stage, Status, Stop, TaskKind};
 use crate::key::SessionKey;
@@ -13,6 +13,8 @@ use crate::time::Time;
 pub const NEXT_WRITE: Duration = Duration::from_secs(10);
 /// For the host to start a new run: a fallback model, a steered restart, a turn taken up after a reboot.
 const NEXT_RUN: Duration = Duration::from_secs(20);
+/// For that run to start or to fail: 2026.5 records a failure only after 15 s, in case a retry follows.
+const NEXT_RUN_OR_FAILURE: Duration = Duration::from_secs(35);
 
 pub fn state(facts: &Facts, turn: &Turn, now: Time) -> State {
     let Some(end) = end(facts, turn) else {
@@ -108,6 +110,7 @@ fn unsettled_for(facts: &Facts, turn: &Turn, end: &End) -> Option<Duration> {
         Witness::Session(session) if session.status == Some(Status::Interrupted) => Some(NEXT_RUN),
         // Up to 2026.7 a spawn closes an empty record just before it opens the real one.
         Witness::Record => facts.record.as_ref()?.is_placeholder.then_some(NEXT_WRITE),
+        _ if end.outcome != Outcome::Cancelled && facts.has_unread_send => Some(NEXT_RUN_OR_FAILURE),
         _ if end.outcome != Outcome::Cancelled && has_waiting_input(facts) => Some(NEXT_RUN),
         _ if end.outcome != Outcome::Ok => None,
         _ if matches!(last, Some(Body::Reply(Stop::Error(_), _))) => Some(NEXT_RUN),
@@ -122,17 +125,18 @@ fn may_be_revived(facts: &Facts) -> bool {
     facts.session.as_ref().is_some_and(|session| session.run_id.is_none() && session.aborted)
 }
 
-/// Who may have sent a message that would hold this end back, and since when. It matters only just after the end,
-/// and only for an entry from before the host kept waiting inputs.
+/// Who may have sent a message that is not in the transcript, and since when. It matters only for an entry from
+/// before the host kept waiting inputs: just after an end, or if the message's turn may have failed to start.
 pub fn possible_sender(facts: &Facts, now: Time) -> Option<(&SessionKey, Time)> {
     let session = facts.session.as_ref().filter(|session| session.run_id.is_none() && !facts.key.is_acp())?;
     let run = facts.runs.first()?;
     let ended_at = run.end.as_ref()?.at.max(session.ended_at)?;
-    Some((session.parent.as_ref()?, run.created_at)).filter(|_| ended_at.is_within(NEXT_RUN, now))
+    let matters = ended_at.is_within(NEXT_RUN_OR_FAILURE, now) || failed_after_success(session, run);
+    matters.then_some((session.parent.as_ref()?, run.created_at))
 }
 
 fn has_waiting_input(facts: &Facts) -> bool {
-    facts.has_unread_send || facts.session.as_ref().is_some_and(|session| session.waiting_input.is_some())
+    facts.session.as_ref().is_some_and(|session| session.waiting_input.is_some())
 }
 
 /// The next turn began between the reading of the records and that of the transcript.

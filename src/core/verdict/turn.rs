@@ -218,6 +218,8 @@ fn has_moved_on(facts: &Facts, session: &Session, run: &Run) -> bool {
     // A queued turn can begin before this run's end is recorded, and its start is later dated back further still.
     let is_queued_turn = match &session.run_id {
         Some(id) => *id != run.id && run.spawn_id.as_ref() != Some(id) && session.started_at > Some(run.created_at),
+        // On a busy 2026.5 it can die on the session's lock, before it has written its start or its prompt.
+        None if facts.has_unread_send && failed_after_success(session, run) => true,
         None => !facts.key.is_acp() && shows_next_turn(&facts.transcript.tail, session, run),
     };
     let is_later = match ended_at {
@@ -225,6 +227,11 @@ fn has_moved_on(facts: &Facts, session: &Session, run: &Run) -> bool {
         None => is_queued_turn && run.stage == Stage::Interrupted,
     };
     is_later && !(run.stage == Stage::Paused && matches!(session.status, Some(Status::Ended(_))))
+}
+
+pub fn failed_after_success(session: &Session, run: &Run) -> bool {
+    session.status == Some(Status::Ended(Outcome::Failed))
+        && run.end.as_ref().is_some_and(|end| end.outcome == Outcome::Ok && session.ended_at > end.at)
 }
 
 /// Up to 2026.7 nothing names its run, so the transcript has to tell.
