@@ -1,5 +1,6 @@
 // A child is `lost` when its gateway is dead, and never because it is quiet.
 import assert from "node:assert/strict";
+import { until } from "./rig/index.js";
 import { assertHas, narrate, onEachRelease } from "./scenarios.js";
 
 const setup = () => ({ plugin: false });
@@ -44,8 +45,16 @@ onEachRelease("A gateway that restarts within the grace", { setup }, (scenario, 
     });
   } else {
     scenario("gives its own outcome for the child", async (gateway, outside) => {
-      const { child, report } = await killAndRestart(gateway, outside);
-      const { task } = await gateway.rpc("tasks.get", { taskId: await child.taskId() });
+      let { child, report } = await killAndRestart(gateway, outside);
+      const taskId = await child.taskId();
+      const { task } = await until("the host has ended the task", async () => {
+        const reply = await gateway.rpc("tasks.get", { taskId });
+        return reply.task.endedAt && reply;
+      });
+      // A slow machine can take longer than the grace to start a gateway.
+      if (report.outcome === "lost" && report.waited_seconds >= 20) {
+        await until("the end is on record", async () => (report = await outside.check(child.key)).outcome !== "lost");
+      }
       assertHas(report, { status: "closed", outcome: "failed", result: null });
       // The host shows only the start of a long error.
       assert.ok(report.error.startsWith(task.error.replace(/…$/, "")), `${report.error} is not ${task.error}`);

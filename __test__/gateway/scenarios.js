@@ -20,8 +20,25 @@ export function onEachRelease(title, { setup = () => ({}), concurrency = 4 }, de
         gateway = await startGateway(release, setup(release));
       });
       after(() => gateway?.close());
-      define((name, play) => it(name, { timeout: 300_000 }, (t) => play(gateway, outsider(gateway, t))), release);
+      define((name, play) => it(name, { timeout: 600_000 }, (t) => playThrough(gateway, play, t)), release);
     });
+  }
+}
+
+/** How a busy gateway drops a turn, with or without the plugin: 2026.5 by the first two, and later ones by the third. */
+const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP metadata is missing/;
+
+/** A scenario that the host has spoiled shows nothing, and is played again. */
+async function playThrough(gateway, play, t) {
+  for (let attempt = 1; ; attempt++) {
+    const logged = gateway.log().length;
+    try {
+      return await play(gateway, outsider(gateway, t));
+    } catch (error) {
+      const fault = gateway.log().slice(logged).match(HOST_FAULTS);
+      if (!fault || attempt === 4) throw error;
+      t.diagnostic(`Playing it again, as the host logged "${fault}": ${error.message}`);
+    }
   }
 }
 

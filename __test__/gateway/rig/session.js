@@ -1,6 +1,21 @@
 // A session in a gateway: an actor that knows its key, and can spawn and steer children.
 import { Actor } from "./actor.js";
 import { until } from "./process.js";
+import { since } from "./releases.js";
+
+const ACP = { runtime: "acp", agentId: "codex" };
+const warmUps = new WeakMap();
+
+/** On a busy machine 2026.9 may lose the metadata of an agent's first ACP child, with or without the plugin. */
+async function warmUpAcp(gateway) {
+  if (!since(gateway.release, "2026.9")) return;
+  const parent = gateway.session();
+  const child = await parent.spawn(ACP);
+  child.always({ text: "Warm." });
+  await parent.say("Warm.");
+  const taskId = await child.taskId();
+  await until("the first ACP child has ended", async () => (await gateway.rpc("tasks.get", { taskId })).task.endedAt);
+}
 
 export class Session extends Actor {
   #gateway;
@@ -42,8 +57,10 @@ export class Session extends Actor {
     return child;
   }
 
-  spawnAcp(args) {
-    return this.spawn({ runtime: "acp", agentId: "codex", ...args });
+  async spawnAcp(args) {
+    if (!warmUps.has(this.#gateway)) warmUps.set(this.#gateway, warmUpAcp(this.#gateway));
+    await warmUps.get(this.#gateway);
+    return this.spawn({ ...ACP, ...args });
   }
 
   /** The id of this child's task, as `openclaw tasks` lists it. */
