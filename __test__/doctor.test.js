@@ -125,7 +125,7 @@ describe("a config", { concurrency: true }, () => {
     [{ tools: { byProvider: { "openai/gpt-5.5": { deny: [ID] } } } }, "hidden_by_policy", /gpt-5\.5\.deny/],
     [{ agents: { entries: { b: { tools: { byProvider: { x: { allow: ["read"] } } } } } } }, "hidden_by_policy", /x\.allow of agent b/],
     [{ tools: { subagents: { tools: { allow: ["group:sessions"] } } } }, "hidden_by_policy", /subagents\.tools\.allow/],
-    [{ tools: { subagents: { tools: { allow: ["sessions_spawn"], alsoAllow: [ID] } } } }],
+    [{ tools: { subagents: { tools: { allow: ["sessions_spawn", ID] } } } }],
     [{ tools: { subagents: { tools: { allow: ["read"] } } } }],
     [{ tools: { subagents: { tools: { deny: ["sessions_*"] } } } }],
     [{ tools: { subagents: { tools: { deny: ["group:plugins"] } } } }, "hidden_by_policy", /subagents\.tools\.deny/],

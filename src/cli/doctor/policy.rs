@@ -28,8 +28,7 @@ pub fn examine(layout: &Layout, release: Release, findings: &mut Findings) {
 /// Sub-agents that may not spawn have nothing to wait for.
 fn check_subagents(policy: &Setting, findings: &mut Findings) {
     let names_spawn = |list: &str| policy.get(list).matches("sessions_spawn", &["group:sessions", "group:openclaw"]);
-    if !names_spawn("deny") && (!policy.get("allow").is_exclusive() || names_spawn("allow") || names_spawn("alsoAllow"))
-    {
+    if !names_spawn("deny") && (!policy.get("allow").is_exclusive() || names_spawn("allow")) {
         policy.check_lists(findings);
     }
 }
@@ -128,7 +127,7 @@ impl Setting<'_> {
 
     fn check_lists(&self, findings: &mut Findings) {
         let allow = self.get("allow");
-        if allow.is_exclusive() && !allow.names_us() && !self.get("alsoAllow").names_us() {
+        if allow.is_exclusive() && !allow.names_us() {
             findings.add("hidden_by_policy", format!("{allow} leaves a tool out."), allow.advice());
         }
         self.get("deny").flag_denial("hidden_by_policy", findings);
