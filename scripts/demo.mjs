@@ -1,13 +1,14 @@
 // A controller, a builder and a verifier in a real, throwaway OpenClaw gateway. Only the models are
 // scripted, so it needs no API key.
 import { setTimeout as sleep } from "node:timers/promises";
-import { NEWEST, now, releases, startGateway } from "../__test__/gateway/rig/index.js";
+import { NEWEST, now, releases, startGateway, warmUpAcp } from "../__test__/gateway/rig/index.js";
 
 const WORK_SECONDS = 3;
 const [release] = releases([NEWEST]);
 
 console.log(`Starting OpenClaw ${release} in a scratch home, with the plugin installed from its tarball.\n`);
 const gateway = await startGateway(release);
+await warmUpAcp(gateway);
 const began = now();
 
 function show(who, what) {

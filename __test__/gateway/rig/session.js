@@ -7,8 +7,12 @@ const ACP = { runtime: "acp", agentId: "codex" };
 const warmUps = new WeakMap();
 
 /** On a busy machine 2026.9 may lose the metadata of an agent's first ACP child, with or without the plugin. */
-async function warmUpAcp(gateway) {
-  if (!since(gateway.release, "2026.9")) return;
+export async function warmUpAcp(gateway) {
+  if (since(gateway.release, "2026.9") && !warmUps.has(gateway)) warmUps.set(gateway, runSpareAcpChild(gateway));
+  await warmUps.get(gateway);
+}
+
+async function runSpareAcpChild(gateway) {
   const parent = gateway.session();
   const child = await parent.spawn(ACP);
   child.always({ text: "Warm." });
@@ -58,8 +62,7 @@ export class Session extends Actor {
   }
 
   async spawnAcp(args) {
-    if (!warmUps.has(this.#gateway)) warmUps.set(this.#gateway, warmUpAcp(this.#gateway));
-    await warmUps.get(this.#gateway);
+    await warmUpAcp(this.#gateway);
     return this.spawn({ ...ACP, ...args });
   }
 
