@@ -46,11 +46,7 @@ onEachRelease("A gateway that restarts within the grace", { setup }, (scenario, 
   } else {
     scenario("gives its own outcome for the child", async (gateway, outside) => {
       let { child, report } = await killAndRestart(gateway, outside);
-      const taskId = await child.taskId();
-      const { task } = await until("the host has ended the task", async () => {
-        const reply = await gateway.rpc("tasks.get", { taskId });
-        return reply.task.endedAt && reply;
-      });
+      const task = await child.endedTask();
       // A slow machine can take longer than the grace to start a gateway.
       if (report.outcome === "lost" && report.waited_seconds >= 20) {
         await until("the end is on record", async () => (report = await outside.check(child.key)).outcome !== "lost");
