@@ -61,7 +61,7 @@ test("a child is lost at the end of a wait too short for the restart's grace", a
   const state = scratch(t);
   const child = state.spawn();
   await startGateway(state).kill();
-  assertFields(await wait(state, child, { timeoutSeconds: 1 }), LOST);
+  assertFields(await wait(state, child, { timeoutSeconds: 0.3 }), LOST);
 });
 
 describe("a restart during a wait", { concurrency: true }, () => {
