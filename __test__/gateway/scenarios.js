@@ -3,7 +3,8 @@ import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { inspect, isDeepStrictEqual } from "node:util";
 import { checkSession, waitSession } from "../../index.js";
-import { releases, startGateway } from "./rig/index.js";
+import { faultExplains, hostFault } from "./replay.js";
+import { cast, releases, startGateway } from "./rig/index.js";
 
 /** About 200 KB, with characters of one to four bytes, and no two lines alike. */
 export const LONG_ANSWER = Array.from({ length: 5000 }, (_, n) => `Line ${n}: naïve 日本語 🦞🦀 "quoted".`).join("\n");
@@ -25,18 +26,16 @@ export function onEachRelease(title, { setup = () => ({}), concurrency = 4 }, de
   }
 }
 
-/** How a busy gateway drops a turn, with or without the plugin: 2026.5 by the first two, and later ones by the third. */
-const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP metadata is missing/;
-
 /** A scenario that the host has spoiled shows nothing, and is played again. */
 async function playThrough(gateway, play, t) {
   for (let attempt = 1; ; attempt++) {
     const logged = gateway.log().length;
+    const sessions = [];
     try {
-      return await play(gateway, outsider(gateway, t));
+      return await cast.run(sessions, () => play(gateway, outsider(gateway, t)));
     } catch (error) {
-      const fault = gateway.log().slice(logged).match(HOST_FAULTS);
-      if (!fault || attempt === 4) throw error;
+      const fault = hostFault(gateway.log().slice(logged), sessions);
+      if (!fault || !faultExplains(error) || attempt === 4) throw error;
       t.diagnostic(`Playing it again, as the host logged "${fault}": ${error.message}`);
     }
   }
@@ -69,8 +68,8 @@ export function assertHas(actual, expected) {
   for (const [field, wanted] of Object.entries(expected)) {
     const got = actual?.[field];
     const message = `${field} should be ${brief(wanted)} in ${brief(actual)}`;
-    if (wanted instanceof RegExp) assert.ok(typeof got === "string" && wanted.test(got), message);
-    else assert.ok(isDeepStrictEqual(got, wanted), message);
+    const holds = wanted instanceof RegExp ? typeof got === "string" && wanted.test(got) : isDeepStrictEqual(got, wanted);
+    if (!holds) throw Object.assign(new assert.AssertionError({ message }), { report: actual });
   }
 }
 

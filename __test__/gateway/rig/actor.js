@@ -1,7 +1,7 @@
 // One session's side of the scripted model. Its every request is held until the test answers it.
 
 const PATIENCE_SECONDS = 90;
-let calls = 0;
+let callCount = 0;
 
 export class Actor {
   /**
@@ -36,7 +36,7 @@ export class Actor {
     });
   }
 
-  /** Answers the next request with `{ text, call: { id, name, args } }` or `{ status, error }`, and gives it. */
+  /** Answers the next request with `{ text, calls: [{ id, name, args }] }` or `{ status, error }`, and gives it. */
   async reply(step) {
     const request = await this.asked();
     await request.answer(step);
@@ -55,13 +55,26 @@ export class Actor {
 
   /** Calls a tool and gives the call's id, without waiting for its result. `text` is narration that goes before the call. */
   async begin(name, args = {}, { text } = {}) {
-    const { tools } = await this.asked();
-    // Tool Search, the default from 2026.9, keeps most built-in tools behind `tool_call`.
-    const deferred = !tools.includes(name) && tools.includes("tool_call");
-    const call = deferred ? { name: "tool_call", args: { id: name, args } } : { name, args };
-    const id = `call${++calls}`;
-    await this.reply({ text, call: { id, ...call } });
+    const [id] = await this.beginAll([[name, args]], { text });
     return id;
+  }
+
+  /** Makes several calls, each `[name, args]`, in one message, and gives their ids. */
+  async beginAll(batch, { text } = {}) {
+    const { tools } = await this.asked();
+    const calls = batch.map(([name, args = {}]) => {
+      // Tool Search, the default from 2026.9, keeps most built-in tools behind `tool_call`.
+      const deferred = !tools.includes(name) && tools.includes("tool_call");
+      return { id: `call${++callCount}`, ...(deferred ? { name: "tool_call", args: { id: name, args } } : { name, args }) };
+    });
+    await this.reply({ text, calls });
+    return calls.map(({ id }) => id);
+  }
+
+  /** What the model is shown for each of the calls `ids`, as `result` gives it. */
+  async results(ids, patience) {
+    const { messages } = await this.asked(patience);
+    return ids.map((id) => parseResult(messages.findLast((message) => message.callId === id)?.text));
   }
 
   /** What the model is shown for its last call: parsed if it is JSON, and otherwise the text. */

@@ -10,11 +10,11 @@ const MARK = /\[actor (\d+)\]/;
 // The host lists a session's children in this block, with their tasks and so their marks.
 const HOST_CONTEXT = /<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?<<<END_OPENCLAW_INTERNAL_CONTEXT>>>/gs;
 
-/** Speaks OpenAI's chat completions under `/v1`, and plain JSON steps to the ACP agent at `/acp`. */
+/** Speaks OpenAI's chat completions under `/v1`, and plain JSON steps to the ACP and CLI agents at `/step`. */
 export async function startModel() {
   const actors = [];
   const server = createServer(async (incoming, response) => {
-    const write = { "/v1/chat/completions": writeCompletion, "/acp": writeStep }[incoming.url];
+    const write = { "/v1/chat/completions": writeCompletion, "/step": writeStep }[incoming.url];
     const body = await buffer(incoming).catch(() => null);
     if (!write || !body) return response.writeHead(404).end();
     const request = readRequest(body, response, write);
@@ -44,7 +44,7 @@ function readRequest(body, response, write) {
     answeredAt: undefined,
     bytes: body.length,
     tools: tools.map((tool) => tool.function.name),
-    messages: messages.map(({ role, content }) => ({ role, text: textOf(content) })),
+    messages: messages.map(({ role, content, tool_call_id }) => ({ role, text: textOf(content), callId: tool_call_id })),
     open: true,
     async answer(step) {
       request.open = false;
@@ -69,21 +69,20 @@ function writeStep(response, step) {
   response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify(step));
 }
 
-function writeCompletion(response, { text, call, status, error }) {
+function writeCompletion(response, { text, calls, status, error }) {
   if (error) {
     response.writeHead(status, { "content-type": "application/json" });
     response.end(JSON.stringify({ error: { message: error } }));
     return;
   }
   const delta = { role: "assistant", content: text ?? null };
-  if (call) {
-    const invocation = { name: call.name, arguments: JSON.stringify(call.args) };
-    delta.tool_calls = [{ index: 0, id: call.id, type: "function", function: invocation }];
-  }
+  delta.tool_calls = calls?.map(({ id, name, args }, index) => {
+    return { index, id, type: "function", function: { name, arguments: JSON.stringify(args) } };
+  });
   const usage = { prompt_tokens: 100, completion_tokens: 10, total_tokens: 110 };
   const chunks = [
     { choices: [{ index: 0, delta, finish_reason: null }] },
-    { choices: [{ index: 0, delta: {}, finish_reason: call ? "tool_calls" : "stop" }], usage },
+    { choices: [{ index: 0, delta: {}, finish_reason: calls ? "tool_calls" : "stop" }], usage },
   ];
   const header = { id: "scripted", object: "chat.completion.chunk", created: 0, model: "scripted" };
   const events = [...chunks.map((chunk) => JSON.stringify({ ...header, ...chunk })), "[DONE]"];

@@ -1,0 +1,22 @@
+// When a failed scenario may be played again: only if the host, and not the product, spoiled it.
+
+/** How a busy gateway drops a turn, with or without the plugin: 2026.5 by the first two, and later ones by the third. */
+const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP metadata is missing/;
+
+/** The first such fault that `log` has on one line with the key of one of `sessions`. */
+export function hostFault(log, sessions) {
+  const ours = log.split("\n").filter((line) => sessions.some(({ key }) => key && line.includes(key)));
+  return ours.join("\n").match(HOST_FAULTS)?.[0];
+}
+
+/**
+ * Whether a dropped turn can be the cause of `error`. It stalls a script, or leaves a run unfinished or failed.
+ * Any other `closed` is the product's own mistake, and so is a failed assertion that shows no report.
+ */
+export function faultExplains(error) {
+  if (error.code !== "ERR_ASSERTION") return true;
+  if (!error.report) return false;
+  const reports = error.report.sessions ?? [error.report];
+  const closed = reports.filter(({ status }) => status === "closed");
+  return closed.length === 0 || closed.some(({ outcome }) => outcome === "failed");
+}
