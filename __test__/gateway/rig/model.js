@@ -10,20 +10,30 @@ const MARK = /\[actor (\d+)\]/;
 // The host lists a session's children in this block, with their tasks and so their marks.
 const HOST_CONTEXT = /<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>.*?<<<END_OPENCLAW_INTERNAL_CONTEXT>>>/gs;
 
-/** Speaks OpenAI's chat completions under `/v1`, and plain JSON steps to the ACP and CLI agents at `/step`. */
-export async function startModel() {
+/**
+ * Speaks OpenAI's chat completions, and plain JSON steps to the ACP and CLI agents. `more` adds dialects by path:
+ * `read(body)` gives a request's `tools` and `messages`, and `write(response, step, body)` answers it.
+ */
+export async function startModel(more) {
+  const dialects = {
+    "/v1/chat/completions": { read: readCompletion, write: writeCompletion },
+    "/step": { read: readCompletion, write: writeStep },
+    ...more,
+  };
   const actors = [];
   const server = createServer(async (incoming, response) => {
-    const write = { "/v1/chat/completions": writeCompletion, "/step": writeStep }[incoming.url];
-    const body = await buffer(incoming).catch(() => null);
-    if (!write || !body) return response.writeHead(404).end();
-    const request = readRequest(body, response, write);
+    const [path] = incoming.url.split("?");
+    const bytes = await buffer(incoming).catch(() => null);
+    if (!dialects[path] || !bytes) return response.writeHead(404).end();
+    const request = readRequest(bytes, response, dialects[path]);
     // The host's own errands, such as naming a session, quote its prompt but offer no tools.
-    const errand = write === writeCompletion && request.tools.length === 0;
+    const errand = path !== "/step" && request.tools.length === 0;
     const actor = errand ? undefined : actors[markOf(request.messages)];
     if (actor) actor.receive(request);
     else await request.answer({ text: "NO_REPLY" });
   });
+  // Codex tries a WebSocket first, and this status sends it straight to HTTP.
+  server.on("upgrade", (_, socket) => socket.end("HTTP/1.1 426 Upgrade Required\r\ncontent-length: 0\r\n\r\n"));
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   return {
@@ -36,19 +46,18 @@ export async function startModel() {
   };
 }
 
-function readRequest(body, response, write) {
+function readRequest(bytes, response, { read, write }) {
   const receivedAt = now();
-  const { messages, tools = [] } = JSON.parse(body);
+  const body = JSON.parse(bytes);
   const request = {
     receivedAt,
     answeredAt: undefined,
-    bytes: body.length,
-    tools: tools.map((tool) => tool.function.name),
-    messages: messages.map(({ role, content, tool_call_id }) => ({ role, text: textOf(content), callId: tool_call_id })),
+    bytes: bytes.length,
+    ...read(body),
     open: true,
     async answer(step) {
       request.open = false;
-      write(response, step);
+      write(response, step, body);
       await closed;
       request.answeredAt = now();
     },
@@ -58,7 +67,16 @@ function readRequest(body, response, write) {
   return request;
 }
 
-const textOf = (content) => (Array.isArray(content) ? content.map((part) => part.text ?? "").join("\n") : (content ?? ""));
+export function textOf(content) {
+  return Array.isArray(content) ? content.map((part) => part.text ?? "").join("\n") : (content ?? "");
+}
+
+function readCompletion({ messages, tools = [] }) {
+  return {
+    tools: tools.map((tool) => tool.function.name),
+    messages: messages.map(({ role, content, tool_call_id }) => ({ role, text: textOf(content), callId: tool_call_id })),
+  };
+}
 
 function markOf(messages) {
   const said = (role) => messages.filter((message) => message.role === role).map((message) => message.text);
