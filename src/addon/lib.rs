@@ -15,6 +15,7 @@ use napi::bindgen_prelude::Object;
 use napi_derive::napi;
 use sessions_wait_core::disk::sqlite::Reader;
 use sessions_wait_core::engine::Engine;
+use sessions_wait_core::home::Environment;
 use sessions_wait_core::{Error, tools};
 use tokio::runtime::{Builder, Runtime};
 
@@ -55,7 +56,9 @@ impl Channel {
     #[napi(catch_unwind)]
     pub fn start(&self, id: u32, request: String, environment: Object) -> napi::Result<()> {
         let line = Arc::new(Line { link: self.link.clone(), id });
-        let work = request::prepare(&request, |name| environment.get(name).ok().flatten(), self.engine.clone(), &line);
+        let variable = |name: String| environment.get::<String>(&name).ok().flatten().map(|value| (name, value));
+        let environment = Environment::new(Object::keys(&environment)?.into_iter().filter_map(variable));
+        let work = request::prepare(&request, &environment, self.engine.clone(), &line);
         let runtime = runtime()?;
         self.link.track(id, || {
             let task = runtime.spawn(async move {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sessions_wait_core::disk::json;
 use sessions_wait_core::engine::Engine;
-use sessions_wait_core::home::{Choice, Home};
+use sessions_wait_core::home::{Choice, Environment, Home};
 use sessions_wait_core::key::SessionKey;
 use sessions_wait_core::tools::patience::Gateway;
 use sessions_wait_core::wait::options::{Mode, Options, parse};
@@ -60,14 +60,10 @@ pub fn to_js(value: &impl Serialize) -> Result<String> {
 }
 
 /// Runs on the JavaScript thread, so that `now` and the environment are those of the moment of the call.
-pub fn prepare(
-    request: &str,
-    variable: impl Fn(&str) -> Option<String>,
-    engine: Engine,
-    line: &Arc<Line>,
-) -> Result<Work> {
+pub fn prepare(request: &str, environment: &Environment, engine: Engine, line: &Arc<Line>) -> Result<Work> {
     let Request { operation, target, options, wants_progress } = from_js(request)?;
-    let locate = |state_dir: Option<&str>| Home::locate(state_dir.map_or(Choice::Default, Choice::StateDir), &variable);
+    let locate =
+        |state_dir: Option<&str>| Home::locate(state_dir.map_or(Choice::Default, Choice::StateDir), environment);
     let progress = wants_progress.then(|| progress(line.clone()));
     let mode = match operation {
         Operation::Tool(tool) => {

@@ -2,7 +2,7 @@
 
 use clap::{Args, Parser, Subcommand};
 use sessions_wait_core::Result;
-use sessions_wait_core::home::{Choice, Home};
+use sessions_wait_core::home::{Choice, Environment, Home};
 use sessions_wait_core::time::Seconds;
 use sessions_wait_core::wait::options::Options;
 
@@ -117,7 +117,7 @@ pub struct Mcp {
 impl Cli {
     pub fn home(&self) -> Result<Home> {
         let choice = self.state_dir.as_deref().map(Choice::StateDir).or(self.profile.as_deref().map(Choice::Profile));
-        Home::locate(choice.unwrap_or(Choice::Default), |name| std::env::var(name).ok())
+        Home::locate(choice.unwrap_or(Choice::Default), &Environment::of_process())
     }
 }
 

@@ -97,6 +97,14 @@ impl Engine {
         reading
     }
 
+    /// Says that the host has just done something, so every database is looked at now and again shortly after.
+    /// It never blocks, and starts nothing if nobody is waiting.
+    pub fn nudge(&self) {
+        if let Some(sender) = &*self.0.inbox.lock().unwrap_or_else(PoisonError::into_inner) {
+            let _ = sender.send(Message::Rescan);
+        }
+    }
+
     fn send(&self, mut message: Message) {
         let mut inbox = self.0.inbox.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(sender) = &*inbox {

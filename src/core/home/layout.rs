@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Home, config, expand};
 use crate::disk::Disk;
+use crate::disk::sqlite::Database;
 use crate::{Error, Result};
 
 const AGENT_DATABASE: &str = "openclaw-agent.sqlite";
@@ -30,6 +31,16 @@ impl<'a> Layout<'a> {
         match config::load(disk, &home.config_file) {
             Ok(config) => Self { home, config, config_error: None },
             Err(error) => Self { home, config: Arc::default(), config_error: Some(error) },
+        }
+    }
+
+    /// Opens one of OpenClaw's databases. `None` if it is missing, or so new that it has no tables.
+    pub fn database(&self, disk: &mut Disk, path: &Path) -> Result<Option<Database>> {
+        match disk.database(path)? {
+            Some(database) if database.has_table("openclaw_engine_anchor") => {
+                Err(Error::Postgres { path: path.into() })
+            }
+            database => Ok(database.filter(|database| database.tables().next().is_some())),
         }
     }
 
@@ -84,7 +95,8 @@ impl<'a> Layout<'a> {
         workspaces.push(self.home.state_dir.join("workspace"));
 
         let mut folders = Vec::new();
-        match self.config["plugins"]["entries"]["acpx"]["config"]["stateDir"].as_str().map(substitute) {
+        let moved = self.config["plugins"]["entries"]["acpx"]["config"]["stateDir"].as_str();
+        match moved.map(|path| self.home.environment.substitute(path)) {
             Some(moved) if moved.starts_with('~') => folders.push(self.path(&moved).join("sessions")),
             Some(moved) => folders.extend(workspaces.iter().map(|workspace| workspace.join(&moved).join("sessions"))),
             None => {}
@@ -111,23 +123,13 @@ impl<'a> Layout<'a> {
     }
 
     pub fn path(&self, configured: &str) -> PathBuf {
-        expand(&substitute(configured), &self.home.user_home)
+        expand(&self.home.environment.substitute(configured), &self.home.user_home)
     }
 }
 
 /// Agent ids come from targets and become folder names.
 fn is_agent_id(text: &str) -> bool {
     !text.is_empty() && text.len() <= 64 && text.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter))
-}
-
-/// Fills in `${NAME}` from the environment.
-fn substitute(text: &str) -> String {
-    let mut pieces = text.trim().split("${");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |done, piece| {
-        let filled = piece.split_once('}').and_then(|(name, rest)| Some(std::env::var(name).ok()? + rest));
-        done + &filled.unwrap_or_else(|| format!("${{{piece}"))
-    })
 }
 
 /// From 2026.8 `session.store` still names a JSON file, and the database's path is derived from it.

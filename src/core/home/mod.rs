@@ -1,19 +1,21 @@
 //! Finds the state folder as OpenClaw does.
 
 mod config;
+mod environment;
 mod layout;
 mod release;
 
 use std::path::{Path, PathBuf};
 
 pub use config::load as load_config;
+pub use environment::Environment;
 pub use layout::{Layout, SessionStores};
 pub use release::Release;
 
 use crate::{Error, Result};
 
 /// Where one OpenClaw instance keeps its things.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Home {
     pub state_dir: PathBuf,
     pub config_file: PathBuf,
@@ -22,6 +24,12 @@ pub struct Home {
     /// The default workspace, where the environment moves it.
     pub workspace: Option<PathBuf>,
     pub temp_dir: PathBuf,
+    /// Where Codex and Claude Code keep their own logs.
+    pub codex_home: PathBuf,
+    pub claude_home: PathBuf,
+    pub environment: Environment,
+    /// Inside a gateway: `database.postgres.connection` as the gateway has resolved it. It may hold a password.
+    pub gateway_connection: Option<String>,
 }
 
 /// What the caller said about where to look. It outranks the environment.
@@ -33,16 +41,15 @@ pub enum Choice<'a> {
 }
 
 impl Home {
-    /// `variable` reads the environment: Bun and worker threads keep theirs where only JavaScript sees it.
-    pub fn locate(choice: Choice, variable: impl Fn(&str) -> Option<String>) -> Result<Self> {
+    pub fn locate(choice: Choice, environment: &Environment) -> Result<Self> {
         let variable = |name: &str| {
-            let value = variable(name)?.trim().to_owned();
+            let value = environment.get(name)?.trim().to_owned();
             (!matches!(&*value, "" | "undefined" | "null")).then_some(value)
         };
         let os_home = variable("HOME").or_else(|| variable("USERPROFILE")).map(PathBuf::from);
         let os_home = os_home.or_else(std::env::home_dir).unwrap_or_default();
         let moved_home = variable("OPENCLAW_HOME").map(|path| expand(&path, &os_home));
-        let user_home = moved_home.clone().unwrap_or(os_home);
+        let user_home = moved_home.clone().unwrap_or_else(|| os_home.clone());
         let path_in = |name| variable(name).map(|path| expand(&path, &user_home));
 
         let profile = match choice {
@@ -70,10 +77,17 @@ impl Home {
         let profile_workspace = profile.as_ref().filter(|_| is_own || matches!(choice, Choice::Profile(_)));
         let profile_workspace = profile_workspace.map(|name| user_home.join(format!(".openclaw/workspace-{name}")));
         let temp_dir = ["TMPDIR", "TMP", "TEMP"].into_iter().find_map(&variable);
+        // Other programs know nothing of OPENCLAW_HOME.
+        let program_home =
+            |name, default| variable(name).map_or_else(|| os_home.join(default), |path| expand(&path, &os_home));
         Ok(Self {
             config_file: own_path_in("OPENCLAW_CONFIG_PATH").unwrap_or_else(|| state_dir.join("openclaw.json")),
             workspace: own_path_in("OPENCLAW_WORKSPACE_DIR").or(profile_workspace),
             temp_dir: temp_dir.map_or_else(|| "/tmp".into(), PathBuf::from),
+            codex_home: program_home("CODEX_HOME", ".codex"),
+            claude_home: program_home("CLAUDE_CONFIG_DIR", ".claude"),
+            environment: environment.clone(),
+            gateway_connection: None,
             state_dir,
             user_home,
         })
