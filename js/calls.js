@@ -1,42 +1,72 @@
-// Turns the addon's messages into promises.
+// Runs a call in the addon, as a promise that a signal can abort.
 import { failure, native } from "./native.js";
 
 /**
- * @typedef {object} Hooks
- * @property {AbortSignal | null} [signal]
- * @property {((report: any) => unknown) | null} [onProgress]
- * @property {Record<string, (question: any) => Promise<unknown>>} [host] What the addon may ask of the gateway.
- *
- * @typedef {Hooks & { resolve: (json: string) => void, reject: (error: unknown) => void }} Pending
+ * What the addon may tell or ask during a call. It waits for the promise of what it asks, so a handler that
+ * resolves once its item has been taken turns a call into a stream. A handler that fails ends the call.
+ * @typedef {Record<string, ((message: any) => unknown) | null | undefined>} Handlers
  */
 
-/** @type {Map<number, Pending>} */
-const pending = new Map();
-/** @type {import("./native.js").Channel | undefined} */
-let channel;
-/** Holds the event loop open while any call is pending. @type {NodeJS.Timeout | undefined} */
-let keepAlive;
-/** One listener for each signal, however many calls share it. @type {WeakMap<AbortSignal, Set<number>>} */
+/** The pauses, in milliseconds, between tries to start the addon's thread. */
+const PAUSES = [10, 50, 250, 1000];
+
+/** One listener for each signal, as Node warns of more than ten. @type {WeakMap<AbortSignal, Set<(reason: unknown) => void>>} */
 const callsBySignal = new WeakMap();
-let lastId = 0;
 
 /**
- * Resolves to the reply as JSON text.
  * @param {{ operation: unknown, target?: unknown, options?: unknown }} request
- * @param {Hooks} hooks
- * @returns {Promise<string>}
+ * @param {Handlers} handlers
+ * @param {AbortSignal | null} [signal]
+ * @returns {Promise<any>}
  */
-export function call(request, hooks) {
-  return new Promise((resolve, reject) => {
-    hooks.signal?.throwIfAborted();
-    const { addon, executable } = native();
-    channel ??= new addon.Channel(executable, receive);
-    const id = (lastId = (lastId + 1) >>> 0);
-    channel.start(id, toJson({ ...request, wantsProgress: Boolean(hooks.onProgress) }), process.env);
-    pending.set(id, { ...hooks, resolve, reject });
-    keepAlive ??= setInterval(() => {}, 2 ** 30);
-    if (hooks.signal) listen(hooks.signal, id);
+export async function call(request, handlers, signal) {
+  const json = toJson({ ...request, wantsProgress: Boolean(handlers.progress) });
+  for (const pause of [...PAUSES, 0]) {
+    signal?.throwIfAborted();
+    let reply;
+    try {
+      reply = start(json, handlers, signal);
+    } catch (error) {
+      const { code, message } = /** @type {NodeJS.ErrnoException} */ (error);
+      if (code !== "EAGAIN") throw error;
+      if (!pause) throw failure("STATE_UNREADABLE", `Cannot start a thread: ${message}. Try again, or raise the process limit.`);
+      await new Promise((resume) => setTimeout(resume, pause));
+    }
+    if (reply) return reply;
+  }
+}
+
+/**
+ * @param {string} request
+ * @param {Handlers} handlers
+ * @param {AbortSignal | null} [signal]
+ */
+function start(request, handlers, signal) {
+  const { addon, executable } = native();
+  /** @type {{ resolve: (reply: unknown) => void, reject: (reason: unknown) => void } | undefined} */
+  let caller;
+  const running = new addon.Call(executable, request, process.env, async (handler, json) => {
+    // An exception must not escape into the addon, where it would end the process.
+    try {
+      const message = JSON.parse(json);
+      if (handler === "reply") end()?.resolve(message);
+      else if (handler === "error") fail(failure(message.code, message.message));
+      else if (caller) return JSON.stringify((await handlers[handler]?.(message)) ?? null);
+    } catch (error) {
+      fail(error);
+    }
+    return "null";
   });
+  const fail = (/** @type {unknown} */ reason) => end()?.reject(reason);
+  const unlisten = signal && listen(signal, fail);
+  function end() {
+    const waiting = caller;
+    caller = undefined;
+    running.cancel();
+    unlisten?.();
+    return waiting;
+  }
+  return new Promise((resolve, reject) => (caller = { resolve, reject }));
 }
 
 /**
@@ -49,70 +79,22 @@ export function toJson(value) {
   return JSON.stringify(value, (_, item) => (isLost(item) ? String(item) : item));
 }
 
-/** @type {import("./native.js").Listener} */
-function receive(id, kind, json, ticket) {
-  if (kind === "reply") {
-    forget(id)?.resolve(json);
-  } else if (kind === "error") {
-    const { code, message } = JSON.parse(json);
-    forget(id)?.reject(failure(code, message));
-  } else {
-    // An exception must not escape into the addon, where it would end the process.
-    serve(id, kind, JSON.parse(json), ticket).catch((error) => abandon(id, error));
-  }
-}
-
 /**
- * @param {number} id
- * @param {string} kind
- * @param {unknown} message
- * @param {number} ticket
- */
-async function serve(id, kind, message, ticket) {
-  if (kind === "progress") {
-    await pending.get(id)?.onProgress?.(message);
-    return;
-  }
-  let answer = null;
-  try {
-    answer = await pending.get(id)?.host?.[kind](message);
-  } finally {
-    channel?.answer(ticket, JSON.stringify(answer ?? null));
-  }
-}
-
-/**
+ * Gives the function that stops listening.
  * @param {AbortSignal} signal
- * @param {number} id
+ * @param {(reason: unknown) => void} abort
  */
-function listen(signal, id) {
-  callsBySignal.set(signal, (callsBySignal.get(signal) ?? new Set()).add(id));
+function listen(signal, abort) {
+  const calls = callsBySignal.get(signal) ?? new Set();
+  callsBySignal.set(signal, calls.add(abort));
   signal.addEventListener("abort", onAbort);
+  return () => {
+    calls.delete(abort);
+    if (calls.size === 0) signal.removeEventListener("abort", onAbort);
+  };
 }
 
 /** @this {AbortSignal} */
 function onAbort() {
-  for (const id of callsBySignal.get(this) ?? []) abandon(id, this.reason);
-}
-
-/**
- * @param {number} id
- * @param {unknown} reason
- */
-function abandon(id, reason) {
-  channel?.cancel(id);
-  forget(id)?.reject(reason);
-}
-
-/** @param {number} id */
-function forget(id) {
-  const ended = pending.get(id);
-  pending.delete(id);
-  const sharing = ended?.signal && callsBySignal.get(ended.signal);
-  if (sharing?.delete(id) && sharing.size === 0) ended?.signal?.removeEventListener("abort", onAbort);
-  if (pending.size === 0) {
-    clearInterval(keepAlive);
-    keepAlive = undefined;
-  }
-  return ended;
+  for (const abort of callsBySignal.get(this) ?? []) abort(this.reason);
 }

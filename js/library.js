@@ -25,7 +25,9 @@ async function ask(operation, target, given) {
   if (signal && typeof signal.throwIfAborted !== "function") throw invalid("signal must be an AbortSignal.");
   if (onProgress && typeof onProgress !== "function") throw invalid("onProgress must be a function.");
   if (options.after instanceof Date && Number.isNaN(options.after.getTime())) throw invalid("after is an invalid Date.");
-  return JSON.parse(await call({ operation, target, options }, { signal, onProgress }));
+  // Whatever `onProgress` returns stays out of the addon, as it may not be JSON.
+  const progress = onProgress && (async (/** @type {any} */ report) => void (await onProgress(report)));
+  return call({ operation, target, options }, { progress }, signal);
 }
 
 /** @param {string} message */

@@ -11,15 +11,10 @@ const { dirname, join } = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 /**
- * @typedef {object} Channel
- * @property {(id: number, request: string, environment: object) => void} start
- * @property {(id: number) => void} cancel
- * @property {(ticket: number, json: string) => void} answer
- *
- * @typedef {(id: number, kind: string, json: string, ticket: number) => void} Listener
+ * @typedef {(handler: string, json: string) => Promise<string>} Listener
  *
  * @typedef {object} Addon
- * @property {new (executable: string, listener: Listener) => Channel} Channel
+ * @property {new (executable: string, request: string, environment: object, listener: Listener) => { cancel(): void }} Call
  * @property {(json: string) => string} tidyArguments
  * @property {(executable: string, args: string[], inPlace: boolean) => number} launch
  *

@@ -59,9 +59,9 @@ function createTool(definition, api, context, sdk) {
         gateway: { version: api.runtime?.version, agentId: context.agentId, activeModel: context.activeModel, config },
       };
       const host = hostServices(sdk, { ...context, config }, (message) => api.logger?.warn(message));
-      const onProgress = onUpdate && ((/** @type {object} */ report) => onUpdate(toolResult(JSON.stringify(report))));
-      const reply = await call({ operation: { tool }, options: args }, { signal, onProgress, host });
-      const { plain, guarded } = JSON.parse(reply);
+      const progress = onUpdate && ((/** @type {object} */ report) => onUpdate(toolResult(JSON.stringify(report))));
+      const reply = await call({ operation: { tool }, options: args }, { ...host, progress }, signal);
+      const { plain, guarded } = reply;
       // The host may mask the whole text once more, and must find nothing to change.
       const [masked] = await host.redact([plain]);
       return toolResult(masked === plain ? plain : (guarded ?? plain));

@@ -8,84 +8,81 @@ mod link;
 mod request;
 
 use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use futures_util::FutureExt;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
+use serde_json::json;
 use sessions_wait_core::disk::sqlite::Reader;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Environment;
 use sessions_wait_core::{Error, tools};
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle};
+use tokio::task::AbortHandle;
 
 pub use self::launch::launch;
-use self::link::{Line, Link, Listener};
+use self::link::{Link, Listener};
 
 /// Shared by all of the process's threads that load this copy of the addon.
 static ENGINE: OnceLock<Engine> = OnceLock::new();
 
-fn runtime() -> napi::Result<&'static Runtime> {
-    static RUNTIME: OnceLock<std::io::Result<Runtime>> = OnceLock::new();
-    let build = || {
-        Builder::new_multi_thread()
-            .worker_threads(1)
-            .max_blocking_threads(1)
-            .thread_name("sessions-wait")
-            .enable_time()
-            .build()
-    };
-    RUNTIME.get_or_init(build).as_ref().map_err(|error| napi::Error::from_reason(error.to_string()))
+/// Only a runtime whose thread has started is kept, so the next call can outlive a shortage of threads.
+fn runtime() -> std::io::Result<Handle> {
+    static RUNTIME: Mutex<Option<Handle>> = Mutex::new(None);
+    let mut kept = RUNTIME.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some(handle) = &*kept {
+        return Ok(handle.clone());
+    }
+    let runtime = Builder::new_current_thread().max_blocking_threads(1).enable_time().build()?;
+    let handle = runtime.handle().clone();
+    let thread = std::thread::Builder::new().name("sessions-wait".into());
+    thread.spawn(move || runtime.block_on(std::future::pending::<()>()))?;
+    Ok(kept.insert(handle).clone())
 }
 
-/// All the calls of one JavaScript thread. They share one listener, as a thousand would slow its event loop.
+/// A call in progress. Its listener gets `reply` or `error` last.
 #[napi]
-pub struct Channel {
-    link: Arc<Link>,
-    engine: Engine,
-}
+pub struct Call(AbortHandle);
 
 #[napi]
-impl Channel {
+impl Call {
+    /// Throws `EAGAIN` if there is no thread to run it on.
     #[napi(constructor, catch_unwind)]
-    pub fn new(executable: String, listener: Listener) -> Self {
+    pub fn new(
+        executable: String,
+        request: String,
+        environment: Object,
+        listener: Listener,
+    ) -> napi::Result<Self, &'static str> {
+        let runtime = runtime().map_err(|error| napi::Error::new("EAGAIN", error))?;
         let engine = ENGINE.get_or_init(|| Engine::new(move || Box::new(Reader::new(executable.clone().into()))));
-        Self { link: Arc::new(Link::new(listener)), engine: engine.clone() }
-    }
-
-    #[napi(catch_unwind)]
-    pub fn start(&self, id: u32, request: String, environment: Object) -> napi::Result<()> {
-        let line = Arc::new(Line { link: self.link.clone(), id });
+        let link = Arc::new(Link(listener));
         let variable = |name: String| environment.get::<String>(&name).ok().flatten().map(|value| (name, value));
-        let environment = Environment::new(Object::keys(&environment)?.into_iter().filter_map(variable));
-        let work = request::prepare(&request, &environment, self.engine.clone(), &line);
-        let runtime = runtime()?;
-        self.link.track(id, || {
-            let task = runtime.spawn(async move {
-                let outcome = AssertUnwindSafe(async { work?.await }).catch_unwind().await;
-                line.finish(outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))));
-            });
-            task.abort_handle()
+        let environment = Environment::new(Object::keys(&environment).into_iter().flatten().filter_map(variable));
+        let work = request::prepare(&request, &environment, engine.clone(), &link);
+        let task = runtime.spawn(async move {
+            let outcome = AssertUnwindSafe(async { work?.await }).catch_unwind().await;
+            match outcome.unwrap_or_else(|panic| Err(Error::from_panic(&*panic))) {
+                Ok(json) => link.tell("reply", json),
+                Err(error) => {
+                    link.tell("error", json!({ "code": error.code(), "message": error.to_string() }).to_string())
+                }
+            }
         });
-        Ok(())
+        Ok(Self(task.abort_handle()))
     }
 
     #[napi(catch_unwind)]
-    pub fn cancel(&self, id: u32) {
-        self.link.cancel(id);
-    }
-
-    /// Gives the answer to something that a call asked of the host.
-    #[napi(catch_unwind)]
-    pub fn answer(&self, ticket: u32, json: String) {
-        self.link.answer(ticket, json);
+    pub fn cancel(&self) {
+        self.0.abort();
     }
 }
 
 /// A worker thread that is terminated takes its waits with it.
-impl Drop for Channel {
+impl Drop for Call {
     fn drop(&mut self) {
-        self.link.cancel_all();
+        self.cancel();
     }
 }
 

@@ -15,7 +15,7 @@ use sessions_wait_core::wait::options::{Mode, Options, parse};
 use sessions_wait_core::wait::{self, Access, Caller, Progress, Targets};
 use sessions_wait_core::{Error, Result, tools};
 
-use crate::link::Line;
+use crate::link::Link;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -60,14 +60,14 @@ pub fn to_js(value: &impl Serialize) -> Result<String> {
 }
 
 /// Runs on the JavaScript thread, so that `now` and the environment are those of the moment of the call.
-pub fn prepare(request: &str, environment: &Environment, engine: Engine, line: &Arc<Line>) -> Result<Work> {
+pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &Arc<Link>) -> Result<Work> {
     let Request { operation, target, options, wants_progress } = from_js(request)?;
     let locate =
         |state_dir: Option<&str>| Home::locate(state_dir.map_or(Choice::Default, Choice::StateDir), environment);
-    let progress = wants_progress.then(|| progress(line.clone()));
+    let progress = wants_progress.then(|| progress(link.clone()));
     let mode = match operation {
         Operation::Tool(tool) => {
-            return call_tool(locate(tool.state_dir.as_deref())?, *tool, options, engine, line, progress);
+            return call_tool(locate(tool.state_dir.as_deref())?, *tool, options, engine, link, progress);
         }
         Operation::One(mode) => mode,
         Operation::Several => Mode::Wait,
@@ -106,7 +106,7 @@ fn call_tool(
     tool: Tool,
     arguments: Value,
     engine: Engine,
-    line: &Arc<Line>,
+    link: &Arc<Link>,
     progress: Option<Progress>,
 ) -> Result<Work> {
     let key = tool
@@ -115,7 +115,7 @@ fn call_tool(
     let setting = tools::Setting {
         engine,
         home,
-        access: Access::Caller(Caller { key, host: line.clone() }),
+        access: Access::Caller(Caller { key, host: link.clone() }),
         config: tool.config.map(parse).transpose()?.unwrap_or_default(),
         patience: tool.gateway.patience(),
         progress,
@@ -124,6 +124,6 @@ fn call_tool(
     Ok(Box::pin(async move { to_js(&tools::call(mode, arguments, setting).await?) }))
 }
 
-fn progress(line: Arc<Line>) -> Progress {
-    Box::new(move |_, report| to_js(&report).into_iter().for_each(|json| line.send("progress", json, 0)))
+fn progress(link: Arc<Link>) -> Progress {
+    Box::new(move |_, report| to_js(&report).into_iter().for_each(|json| link.tell("progress", json)))
 }
