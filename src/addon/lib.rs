@@ -14,7 +14,6 @@ use futures_util::FutureExt;
 use napi::bindgen_prelude::Object;
 use napi_derive::napi;
 use serde_json::json;
-use sessions_wait_core::disk::sqlite::Reader;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Environment;
 use sessions_wait_core::{Error, tools};
@@ -56,7 +55,7 @@ impl Call {
         listener: Listener,
     ) -> napi::Result<Self, &'static str> {
         let runtime = runtime().map_err(|error| napi::Error::new("EAGAIN", error))?;
-        let engine = ENGINE.get_or_init(|| Engine::new(move || Box::new(Reader::new(executable.clone().into()))));
+        let engine = ENGINE.get_or_init(|| Engine::new(executable.into()));
         let link = Arc::new(Link(listener));
         let variable = |name: String| environment.get::<String>(&name).ok().flatten().map(|value| (name, value));
         let environment = Environment::new(Object::keys(&environment).into_iter().flatten().filter_map(variable));

@@ -49,9 +49,6 @@ pub enum Command {
     /// Print the schemas from which the manifest and the TypeScript types are generated
     #[command(hide = true)]
     Schemas,
-    /// Read SQLite for the addon
-    #[command(hide = true)]
-    Reader { version: String },
 }
 
 #[derive(Args)]

@@ -9,11 +9,11 @@ use sessions_wait_core::wait::{self, Targets};
 use crate::arguments::{Cli, List, Look};
 use crate::exit::Exit;
 use crate::terminal::live::Live;
-use crate::{sqlite, terminal};
+use crate::{reader, terminal};
 
 pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode) -> Result<Exit> {
     let began_at = Time::now();
-    let mut call = options.call(sqlite::engine(), cli.home()?, mode)?;
+    let mut call = options.call(reader::engine()?, cli.home()?, mode)?;
     let targets = match (&look.children_of, &look.targets[..]) {
         (Some(parent), _) => Targets::ChildrenOf(options.target(parent, "--children-of")?),
         (None, [one]) if options.min_finished <= Some(1) => Targets::One(options.target(one, "TARGET")?),
@@ -50,7 +50,7 @@ fn note_old_end(report: &Report, began_at: Time) {
 pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
     let options = Options::default();
     let parent = list.children_of.as_deref().map(|parent| options.target(parent, "--children-of")).transpose()?;
-    let call = options.call(sqlite::engine(), cli.home()?, Mode::Check)?;
+    let call = options.call(reader::engine()?, cli.home()?, Mode::Check)?;
     let reports = wait::list(&call, parent.clone(), list.active).await?;
     // A mistyped parent must not pass for one without children.
     if let Some(parent) = parent.filter(|_| reports.is_empty()) {

@@ -1,17 +1,18 @@
-//! The `sessions-wait` executable: the CLI, the MCP server, the doctor, and the addon's SQLite reader.
+//! The `sessions-wait` executable: the CLI, the MCP server, the doctor, and the database reader.
 
 mod arguments;
 mod commands;
 mod doctor;
 mod exit;
 mod mcp;
+mod reader;
 mod schemas;
-mod sqlite;
 mod terminal;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use sessions_wait_core::disk::database::protocol;
 use sessions_wait_core::wait::options::Mode;
 use sessions_wait_core::{Error, Result};
 
@@ -19,6 +20,14 @@ use self::arguments::{Cli, Command};
 use self::exit::Exit;
 
 fn main() -> ExitCode {
+    // Every wait starts a reader, which has no time for a parser.
+    let mut arguments = std::env::args_os().skip(1);
+    if arguments.next().is_some_and(|command| command == "reader") {
+        return match arguments.next() {
+            Some(name) if name == protocol::NAME => reader::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS),
+            _ => protocol::REFUSED.into(),
+        };
+    }
     let cli = Cli::parse();
     let exit = run(&cli).unwrap_or_else(|error| {
         terminal::note(&error.to_string());
@@ -35,17 +44,11 @@ fn run(cli: &Cli) -> Result<Exit> {
         Command::Wait(wait) => block_on(commands::wait_or_check(cli, &wait.look, wait.options(), Mode::Wait)),
         Command::Check(look) => block_on(commands::wait_or_check(cli, look, look.options(), Mode::Check)),
         Command::List(list) => block_on(commands::list(cli, list)),
-        Command::Doctor => Ok(doctor::run(&cli.home()?, cli.json)),
+        Command::Doctor => Ok(doctor::run(&cli.home()?, reader::executable()?, cli.json)),
         Command::Mcp(server) => block_on(mcp::serve(cli.home()?, server)),
         Command::Schemas => {
             terminal::print_json(&schemas::all());
             Ok(Exit::Ok)
-        }
-        Command::Reader { version } if version != env!("CARGO_PKG_VERSION") => {
-            Err(Error::InvalidArgument(format!("This reader does not belong to version {version} of the addon.")))
-        }
-        Command::Reader { .. } => {
-            sqlite::serve().map(|()| Exit::Ok).map_err(|error| Error::Internal(error.to_string()))
         }
     }
 }

@@ -31,7 +31,12 @@ struct Server {
 
 pub async fn serve(home: Home, options: &Mcp) -> Result<Exit> {
     let patience = Patience::fixed(options.max_wait.0.min(sessions_wait_core::limits::TIMEOUT));
-    let server = Server { engine: crate::sqlite::engine(), home, all_sessions: options.all_sessions, patience };
+    let server = Server {
+        engine: Engine::new(crate::reader::executable()?),
+        home,
+        all_sessions: options.all_sessions,
+        patience,
+    };
     let running = server.serve(rmcp::transport::stdio()).await;
     let running = running
         .map_err(|error| Error::InvalidArgument(format!("No MCP client introduced itself on stdin: {error}.")))?;

@@ -1,6 +1,7 @@
 //! Misuse and unreadable state. Expected results, such as a failed child, are reports.
 
 use std::fmt::Display;
+use std::io;
 use std::path::{Path, PathBuf};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,10 +20,18 @@ pub enum Error {
     StoreLimit { path: PathBuf, limit: &'static str },
     #[error("{} has an unknown shape: {reason}. A newer sessions-wait may support it.", path.display())]
     UnknownShape { path: PathBuf, reason: String },
-    #[error("{} is a stub: this gateway keeps its state in PostgreSQL, which sessions-wait cannot read. Use OpenClaw's own waits.", path.display())]
-    Postgres { path: PathBuf },
-    #[error("Cannot start the SQLite reader {}: {reason}. Reinstall openclaw-sessions-wait.", path.display())]
+    #[error("Reading {} took too long. The disk or the database may be overloaded: try again, with a session key or a run id if you gave a label.", path.display())]
+    Slow { path: PathBuf },
+    #[error("{} stands for a store in PostgreSQL, which cannot be read: {reason}.", path.display())]
+    Postgres { path: PathBuf, reason: String, may_pass: bool },
+    #[error("{} stands for a store in PostgreSQL, whose server cannot be reached: {reason}.", path.display())]
+    ServerAway { path: PathBuf, reason: String },
+    #[error("This process is out of threads, file descriptors or memory: {0}. Try again, or raise its limits.")]
+    Shortage(String),
+    #[error("Cannot start the database reader {}: {reason}. Reinstall openclaw-sessions-wait.", path.display())]
     ReaderMissing { path: PathBuf, reason: String },
+    #[error("The database reader {} is of another version: sessions-wait was upgraded while this process ran. Restart the process (for a gateway: `openclaw gateway restart`).", path.display())]
+    ReaderVersion { path: PathBuf },
     #[error("sessions-wait failed internally: {0}. Please report this.")]
     Internal(String),
 }
@@ -34,6 +43,15 @@ impl Error {
 
     pub fn unknown_shape(path: &Path, reason: impl Display) -> Self {
         Self::UnknownShape { path: path.into(), reason: reason.to_string() }
+    }
+
+    /// `None` if the system did not refuse for lack of threads, descriptors or memory.
+    pub fn shortage(error: &io::Error) -> Option<Self> {
+        // ENFILE and EMFILE, which have no `ErrorKind`. On Windows it is ERROR_TOO_MANY_OPEN_FILES.
+        let lacks_descriptors: &[i32] = if cfg!(windows) { &[4] } else { &[23, 24] };
+        let is_shortage = matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::OutOfMemory)
+            || error.raw_os_error().is_some_and(|code| lacks_descriptors.contains(&code));
+        is_shortage.then(|| Self::Shortage(error.to_string()))
     }
 
     pub fn event_too_large(path: &Path) -> Self {
@@ -50,9 +68,13 @@ impl Error {
             Self::InvalidArgument(_) => "INVALID_ARGUMENT",
             Self::ArgumentLimit(_) | Self::StoreLimit { .. } => "LIMIT_EXCEEDED",
             Self::Refused(_) => "REFUSED",
-            Self::Unreadable { .. } => "STATE_UNREADABLE",
-            Self::UnknownShape { .. } | Self::Postgres { .. } => "UNSUPPORTED_STORE",
-            Self::ReaderMissing { .. } => "BINARY_MISSING",
+            Self::Unreadable { .. }
+            | Self::Slow { .. }
+            | Self::Postgres { .. }
+            | Self::ServerAway { .. }
+            | Self::Shortage(_) => "STATE_UNREADABLE",
+            Self::UnknownShape { .. } => "UNSUPPORTED_STORE",
+            Self::ReaderMissing { .. } | Self::ReaderVersion { .. } => "BINARY_MISSING",
             Self::Internal(_) => "INTERNAL",
         }
     }
@@ -63,6 +85,18 @@ impl Error {
 
     /// Whether the store may only be busy, half written or half migrated.
     pub fn may_pass(&self) -> bool {
-        matches!(self, Self::Unreadable { .. } | Self::UnknownShape { .. })
+        self.is_outage()
+            || matches!(
+                self,
+                Self::Unreadable { .. }
+                    | Self::UnknownShape { .. }
+                    | Self::Slow { .. }
+                    | Self::Postgres { may_pass: true, .. }
+            )
+    }
+
+    /// Whether the trouble is with the way to the store, and says nothing of the store itself.
+    pub fn is_outage(&self) -> bool {
+        matches!(self, Self::Shortage(_) | Self::ServerAway { .. })
     }
 }

@@ -10,13 +10,13 @@ use std::path::PathBuf;
 use console::style;
 use serde::Serialize;
 use sessions_wait_core::disk::Disk;
+use sessions_wait_core::disk::database::Program;
 use sessions_wait_core::facts::{Facts, Gateway};
 use sessions_wait_core::home::{Home, Layout, Release};
 use sessions_wait_core::stores::gateway;
 
 use self::stores::Store;
 use crate::exit::Exit;
-use crate::sqlite::Connections;
 use crate::terminal::{self, one_line};
 
 const PLUGIN_ID: &str = "sessions-wait";
@@ -51,8 +51,8 @@ impl Findings {
     }
 }
 
-pub fn run(home: &Home, as_json: bool) -> Exit {
-    let diagnosis = diagnose(home);
+pub fn run(home: &Home, reader: PathBuf, as_json: bool) -> Exit {
+    let diagnosis = diagnose(home, reader);
     if as_json {
         terminal::print_json(&diagnosis);
     } else {
@@ -61,8 +61,8 @@ pub fn run(home: &Home, as_json: bool) -> Exit {
     if diagnosis.findings.is_empty() { Exit::Ok } else { Exit::Failed }
 }
 
-fn diagnose(home: &Home) -> Diagnosis {
-    let (disk, mut findings) = (&mut Disk::new(Box::new(Connections::default())), Findings::default());
+fn diagnose(home: &Home, reader: PathBuf) -> Diagnosis {
+    let (disk, mut findings) = (&mut Disk::new(&Program::new(reader), true), Findings::default());
     let layout = Layout::read(disk, home);
     let version = layout.config["meta"]["lastTouchedVersion"].as_str();
     let gateway = gateway::read(disk, &layout, &Facts::new("agent:main:main".into()));
@@ -99,7 +99,9 @@ fn print(diagnosis: &Diagnosis) {
     let row = |name: &str, text: &str| terminal::print(&format!("{:14}{}", style(name).bold(), one_line(text)));
     row("state folder", &diagnosis.state_dir.to_string_lossy());
     row("OpenClaw", diagnosis.release.as_deref().unwrap_or("unknown release"));
-    for Store { holds, path, layout } in &diagnosis.stores {
+    for Store { holds, path, layout, schema, .. } in &diagnosis.stores {
+        let layout =
+            schema.as_ref().map_or((*layout).into(), |schema| format!("{layout}, connected to the schema {schema}"));
         row(holds, &format!("{} ({layout})", path.strip_prefix(&diagnosis.state_dir).unwrap_or(path).display()));
     }
     row("gateway", &diagnosis.gateway);

@@ -15,6 +15,10 @@ pub struct Store {
     pub holds: &'static str,
     pub path: PathBuf,
     pub layout: &'static str,
+    /// `files`, `sqlite` or `postgres`.
+    pub engine: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schema: Option<String>,
 }
 
 pub fn examine(disk: &mut Disk, layout: &Layout, findings: &mut Findings) -> Vec<Store> {
@@ -35,17 +39,27 @@ pub fn examine(disk: &mut Disk, layout: &Layout, findings: &mut Findings) -> Vec
     for error in found.iter().filter_map(|stores| stores.as_ref().err()) {
         let fix = match error {
             Error::UnknownShape { .. } => "Update openclaw-sessions-wait",
-            Error::Postgres { .. } => "Wait with agents_wait or sessions_yield",
+            Error::Postgres { .. } | Error::ServerAway { .. } => {
+                "Check database.postgres.connection, or set SESSIONS_WAIT_DATABASE_URL to the URL of the gateway's database"
+            }
             _ => "Run this as the gateway's user. If the file is damaged: openclaw doctor --fix",
         };
         findings.add("store_unreadable", error.to_string(), fix);
     }
-    found.into_iter().flatten().flatten().collect()
+    let mut stores: Vec<_> = found.into_iter().flatten().flatten().collect();
+    for store in stores.iter_mut().filter(|store| store.engine == "sqlite") {
+        // To have been opened, it must have been reached and have matched its anchor.
+        if let Some(anchor) = layout.database(disk, &store.path).ok().flatten().and_then(|open| open.anchor) {
+            (store.layout, store.engine, store.schema) = ("PostgreSQL", "postgres", Some(anchor.schema.clone()));
+        }
+    }
+    stores
 }
 
 fn store(holds: &'static str, path: &Path, if_json: &'static str, if_sqlite: &'static str) -> Store {
     let is_database = path.extension().is_some_and(|extension| extension == "sqlite");
-    Store { holds, path: path.into(), layout: if is_database { if_sqlite } else { if_json } }
+    let (layout, engine) = if is_database { (if_sqlite, "sqlite") } else { (if_json, "files") };
+    Store { holds, path: path.into(), layout, engine, schema: None }
 }
 
 fn runs(disk: &mut Disk, layout: &Layout) -> Result<Vec<Store>> {
@@ -55,7 +69,7 @@ fn runs(disk: &mut Disk, layout: &Layout) -> Result<Vec<Store>> {
 
 fn task_ledger(disk: &mut Disk, layout: &Layout) -> Result<Vec<Store>> {
     let ledger = tasks::open(disk, layout)?;
-    Ok(Vec::from_iter(ledger.map(|open| Store { holds: "tasks", path: open.path.to_path_buf(), layout: "SQLite" })))
+    Ok(Vec::from_iter(ledger.map(|open| store("tasks", &open.path, "", "SQLite"))))
 }
 
 fn sessions_of(disk: &mut Disk, layout: &Layout, agent: &str) -> Result<Vec<Store>> {
@@ -67,7 +81,7 @@ fn records(disk: &mut Disk, layout: &Layout) -> Result<Vec<Store>> {
     let mut stores = Vec::new();
     for path in layout.record_folders(disk)? {
         if disk.names(&path, "")?.iter().any(|name| acpx::key_of(name).is_some()) {
-            stores.push(Store { holds: "acpx records", path, layout: "JSON" });
+            stores.push(store("acpx records", &path, "JSON", ""));
         }
     }
     Ok(stores)

@@ -18,7 +18,7 @@ pub fn side_file(database: &Path, suffix: &str) -> PathBuf {
 }
 
 /// What `stat` says of a file. Taking one opens nothing, so it is safe on a database.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Stamp {
     pub inode: u64,
     pub bytes: u64,
@@ -26,7 +26,7 @@ pub struct Stamp {
     modified: SystemTime,
     changed: SystemTime,
     /// File times are coarse, so a second write just after the first may leave the same stamp.
-    is_settled: bool,
+    pub is_settled: bool,
 }
 
 impl Stamp {
@@ -77,7 +77,7 @@ pub fn if_present<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
         Err(error) if matches!(error.kind(), NotFound | NotADirectory | InvalidFilename) => Ok(None),
-        Err(error) => Err(Error::unreadable(path, error)),
+        Err(error) => Err(Error::shortage(&error).unwrap_or_else(|| Error::unreadable(path, error))),
     }
 }
 

@@ -1,45 +1,57 @@
-//! All reading goes through here. It caches what has not changed, and notes what each read depended on,
+//! All reading goes through here. It caches what has not changed, and notes what each reading depended on,
 //! so that the engine can tell when to read again without knowing any store.
 
+pub mod database;
+mod dependencies;
 pub mod file;
 mod folder;
 mod haystack;
 pub mod json;
 mod order;
 mod process;
-pub mod sqlite;
-mod trail;
 
 use std::any::Any;
-use std::ffi::OsString;
 use std::fs::File;
 use std::hash::{BuildHasher, Hash};
 use std::path::Path;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
+pub use self::database as sqlite;
+use self::database::protocol::Version;
+use self::database::{Anchor, Cache, Cell, Database, Place, Program, Readers, Rows};
+use self::dependencies::Seen;
+pub use self::dependencies::{Dependency, Dependents, Kind, Source};
 use self::file::Stamp;
 use self::folder::Folder;
 pub use self::haystack::Haystack;
 use self::order::Moment;
 pub use self::process::Process;
-use self::sqlite::{Cell, Database, Databases, Rows, Sqlite};
-pub use self::trail::{Kind, Seen, Source, State, Trail};
-use crate::Result;
+use crate::{Error, Result};
 
 pub struct Disk {
-    databases: Databases,
+    readers: Rc<Readers>,
+    databases: Cache,
     files: HashMap<Arc<Path>, Cached>,
     folders: HashMap<Arc<Path>, Folder>,
-    /// What `once_per_pass` has read, by its question's hash.
-    this_pass: HashMap<u64, (Rc<dyn Any>, Trail)>,
-    paths: HashMap<OsString, Arc<Path>>,
-    trail: Trail,
-    wants_events: bool,
-    rows_are: Kind,
+    /// What `once_per_pass` has read, by the hash of what it is about.
+    this_pass: HashMap<u64, (Rc<dyn Any>, Vec<Dependency>)>,
+    /// A thousand readings name the same few paths.
+    paths: HashSet<Arc<Path>>,
+    may_scan: bool,
     trusts_events: bool,
+    reading: Notes,
+}
+
+/// What is noted in the course of one reading.
+#[derive(Default)]
+struct Notes {
+    dependencies: Vec<Dependency>,
+    is_unwatched: bool,
+    is_scanning: bool,
+    has_scanned: bool,
 }
 
 struct Cached {
@@ -49,19 +61,20 @@ struct Cached {
     was_used: bool,
 }
 
+/// An answer, and what it depended on.
+pub struct Reading<T> {
+    pub answer: Result<T>,
+    pub(crate) dependencies: Arc<[Dependency]>,
+    /// It came to a scan. On a `Disk` that may not scan, it ended there.
+    pub(crate) scans: bool,
+}
+
 impl Disk {
-    pub fn new(sqlite: Box<dyn Sqlite>) -> Self {
-        Self {
-            databases: Databases::new(sqlite),
-            files: HashMap::default(),
-            folders: HashMap::default(),
-            this_pass: HashMap::default(),
-            paths: HashMap::default(),
-            trail: Trail::default(),
-            wants_events: true,
-            rows_are: Kind::Database,
-            trusts_events: false,
-        }
+    pub fn new(program: &Program, may_scan: bool) -> Self {
+        let readers = Rc::new(Readers::new(program, may_scan));
+        let (files, folders, this_pass, paths, reading) = Default::default();
+        let databases = Cache::new(readers.clone());
+        Self { readers, databases, files, folders, this_pass, paths, may_scan, trusts_events: false, reading }
     }
 
     /// Everything read from now on is at least as new as this moment.
@@ -70,77 +83,101 @@ impl Disk {
         self.this_pass.clear();
     }
 
-    pub fn shed_rows(&mut self) {
-        self.databases.shed_rows();
-    }
-
     /// Whether a folder's listing may be kept up by file events, rather than by listing it again.
     pub fn trust_events(&mut self, trusts: bool) {
         self.trusts_events = trusts;
     }
 
-    pub fn traced<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> (T, Trail) {
-        (self.wants_events, self.rows_are) = (true, Kind::Database);
-        self.trail = Trail::default();
+    pub fn read<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Reading<T> {
+        self.begin_reading();
+        let answer = read(self);
+        self.databases.shed_rows();
+        let Notes { dependencies, has_scanned, .. } = std::mem::take(&mut self.reading);
+        let answer = self.readers.spoiled_by().take().map_or(answer, Err);
+        Reading { answer, dependencies: dependencies.into(), scans: has_scanned }
+    }
+
+    fn begin_reading(&mut self) {
+        self.reading = Notes::default();
+        self.readers.spoiled_by().take();
         self.databases.order.begin_reading();
-        let value = read(self);
-        self.trail.0.shrink_to_fit();
-        (value, std::mem::take(&mut self.trail))
+    }
+
+    /// Every access goes through this. A store may pass over a file that it cannot read, but what it makes of an
+    /// outage would be wrong, so that spoils the whole reading.
+    fn access<'a, T>(&'a mut self, access: impl FnOnce(&'a mut Self) -> Result<T>) -> Result<T> {
+        let readers = self.readers.clone();
+        if let Some(error) = &*readers.spoiled_by().borrow() {
+            return Err(error.clone());
+        }
+        access(self).inspect_err(|error| {
+            if error.is_outage() {
+                readers.spoil_reading(error.clone());
+            }
+        })
     }
 
     /// What `read` touches is looked at on a slow timer instead of being watched.
     pub fn unwatched<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        let before = std::mem::replace(&mut self.wants_events, false);
+        let before = std::mem::replace(&mut self.reading.is_unwatched, true);
         let value = read(self);
-        self.wants_events = before;
+        self.reading.is_unwatched = before;
         value
     }
 
-    /// What `read` finds in databases takes a scan of their tables to look at again.
+    /// For reading whose cost grows with the whole installation. The engine moves such a question to a thread of its
+    /// own, and while it is followed asks it again only now and then.
     pub fn scanning<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
-        self.rows_are = Kind::Scan;
+        self.reading.has_scanned = true;
+        if !self.may_scan {
+            self.readers.spoil_reading(Error::Internal("a scan was begun on the thread for lookups".into()));
+        }
+        let before = std::mem::replace(&mut self.reading.is_scanning, true);
         let value = read(self);
-        self.rows_are = Kind::Database;
+        self.reading.is_scanning = before;
         value
     }
 
     /// For what many readings have in common, and may be a little older than the rest of them.
     pub fn once_per_pass<T: Clone + 'static>(&mut self, about: impl Hash, read: impl FnOnce(&mut Self) -> T) -> T {
-        let question = self.this_pass.hasher().hash_one(about);
-        if let Some((value, trail)) = self.this_pass.get(&question)
+        let about = self.this_pass.hasher().hash_one(about);
+        if let Some((value, dependencies)) = self.this_pass.get(&about)
             && let Some(value) = value.downcast_ref::<T>()
         {
-            self.trail.0.extend_from_slice(&trail.0);
+            self.reading.dependencies.extend_from_slice(dependencies);
             return value.clone();
         }
-        let start = self.trail.0.len();
+        let earlier = std::mem::take(&mut self.reading.dependencies);
         let value = read(self);
-        self.this_pass.insert(question, (Rc::new(value.clone()), Trail(self.trail.0[start..].to_vec())));
+        let own = std::mem::replace(&mut self.reading.dependencies, earlier);
+        self.reading.dependencies.extend_from_slice(&own);
+        if self.readers.spoiled_by().borrow().is_none() {
+            self.this_pass.insert(about, (Rc::new(value.clone()), own));
+        }
         value
     }
 
-    fn saw(&mut self, kind: Kind, path: &Path, seen: Seen) {
-        let source = Source { kind, path: self.shared(path), wants_events: self.wants_events };
-        // A database is opened once for each store in it.
-        let is_same = |(known, then): &(Source, Seen)| {
-            matches!((then, &seen), (Seen::Schema(then), Seen::Schema(now)) if then == now) && *known == source
-        };
-        if !(matches!(seen, Seen::Schema(_)) && self.trail.0.iter().any(is_same)) {
-            self.trail.0.push((source, seen));
+    fn saw(&mut self, kind: Kind, path: &Path, seen: Seen, version: Option<Version>) {
+        let source = Source { kind, path: self.shared(path), is_urgent: !self.reading.is_unwatched };
+        let dependencies = &mut self.reading.dependencies;
+        // A database is opened once for each store in it, and a scan may take many queries.
+        let may_repeat = matches!(seen, Seen::Schema(_) | Seen::Scan(_));
+        if !(may_repeat && dependencies.iter().any(|known| known.seen == seen && known.source == source)) {
+            dependencies.push(Dependency { source, seen, version });
         }
     }
 
-    /// A thousand trails name the same few paths.
     fn shared(&mut self, path: &Path) -> Arc<Path> {
-        if let Some(known) = self.paths.get(path.as_os_str()) {
-            return known.clone();
-        }
-        self.paths.entry(path.into()).or_insert_with(|| path.into()).clone()
+        self.paths.get(path).cloned().unwrap_or_else(|| {
+            let path = Arc::<Path>::from(path);
+            self.paths.insert(path.clone());
+            path
+        })
     }
 
     pub fn stat(&mut self, path: &Path) -> Result<Option<Stamp>> {
-        let stamp = Stamp::of(path)?;
-        self.saw(Kind::File, path, Seen::File(stamp));
+        let stamp = self.access(|_| Stamp::of(path))?;
+        self.saw(Kind::File, path, Seen::File(stamp), None);
         Ok(stamp)
     }
 
@@ -158,13 +195,13 @@ impl Disk {
             let is_current = cached.stamp.still_holds(&stamp);
             match cached.value.clone().map(Rc::downcast::<T>) {
                 Ok(Ok(value)) if is_current => return Ok(Some(value)),
-                Err(error) if is_current => return Err(error),
+                Err(error) if is_current && !error.is_outage() => return Err(error),
                 Ok(Ok(value)) => previous = Some(value),
                 _ => {}
             }
         }
-        let Some(file) = file::open(path)? else { return Ok(None) };
-        let value = derive(file, previous.as_deref()).map(Rc::new);
+        let Some(file) = self.access(|_| file::open(path))? else { return Ok(None) };
+        let value = self.access(|_| derive(file, previous.as_deref())).map(Rc::new);
         let erased = value.clone().map(|value| value as Rc<dyn Any>);
         let read_at = self.databases.order.now();
         self.databases.order.advance_to(read_at);
@@ -184,7 +221,7 @@ impl Disk {
     pub fn names(&mut self, folder: &Path, prefix: &str) -> Result<Vec<Arc<str>>> {
         let listing = self.folder(folder)?;
         let (names, digest) = (listing.starting_with(prefix).cloned().collect(), listing.digest(prefix));
-        self.saw(Kind::Folder, folder, Seen::Names { prefix: prefix.into(), digest });
+        self.saw(Kind::Folder, folder, Seen::Names { prefix: prefix.into(), digest }, None);
         Ok(names)
     }
 
@@ -192,14 +229,16 @@ impl Disk {
     pub fn names_containing(&mut self, folder: &Path, text: &str) -> Result<Vec<Arc<str>>> {
         let listing = self.folder(folder)?;
         let (names, digest) = (listing.containing(text).cloned().collect(), listing.digest(""));
-        self.saw(Kind::Folder, folder, Seen::Names { prefix: "".into(), digest });
+        self.saw(Kind::Folder, folder, Seen::Names { prefix: "".into(), digest }, None);
         Ok(names)
     }
 
     fn folder(&mut self, path: &Path) -> Result<&Folder> {
-        let folder = self.folders.entry(path.into()).or_default();
-        folder.refresh(path, self.trusts_events)?;
-        Ok(folder)
+        self.access(|disk| {
+            let folder = disk.folders.entry(path.into()).or_default();
+            folder.refresh(path, disk.trusts_events)?;
+            Ok(&*folder)
+        })
     }
 
     /// Takes in a file event.
@@ -211,35 +250,56 @@ impl Disk {
 
     pub fn process(&mut self, pid: u32) -> Process {
         let process = Process::find(pid);
-        self.unwatched(|disk| disk.saw(Kind::Process(pid), Path::new(""), Seen::Process(process)));
+        self.unwatched(|disk| disk.saw(Kind::Process(pid), Path::new(""), Seen::Process(process), None));
         process
     }
 
+    /// The SQLite file at `path`.
     pub fn database(&mut self, path: &Path) -> Result<Option<Database>> {
-        let database = self.databases.open(path)?;
-        let path = database.as_ref().map_or(path, |database| &database.path);
-        self.saw(Kind::Database, path, Seen::Schema(database.as_ref().map(Database::digest)));
+        let path = self.shared(path);
+        self.open(&Place { path, anchor: None })
+    }
+
+    /// The store in PostgreSQL that the SQLite file `stub` stands for.
+    pub fn postgres(&mut self, stub: &Database, anchor: Arc<Anchor>) -> Result<Option<Database>> {
+        self.open(&Place { path: stub.path.clone(), anchor: Some(anchor) })
+    }
+
+    fn open(&mut self, place: &Place) -> Result<Option<Database>> {
+        let database = self.access(|disk| disk.databases.open(place))?;
+        let path = database.as_ref().map_or(&place.path, |database| &database.path);
+        self.saw(kind_of(place), path, Seen::Schema(database.as_ref().map(Database::schema_version)), None);
         Ok(database)
     }
 
     pub fn query(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
-        let (query, version, rows) = self.databases.query(&database.path, sql, params)?;
-        self.saw(self.rows_are, &database.path, Seen::Rows { query, version, digest: rows.digest });
+        let place = database.place();
+        let (query, version, rows) = self.access(|disk| disk.databases.query(&place, sql, params))?;
+        let seen =
+            if self.reading.is_scanning { Seen::Scan(version) } else { Seen::Rows { query, digest: rows.digest } };
+        self.saw(kind_of(&place), &place.path, seen, Some(version));
         Ok(rows)
     }
 
     /// For bulky rows whose every change also shows in an earlier, cheaper query.
     pub fn query_bulk(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
-        let (query, _, rows) = self.databases.query(&database.path, sql, params)?;
-        self.saw(Kind::Database, &database.path, Seen::Bulk(query));
-        Ok(rows)
+        Ok(self.access(|disk| disk.databases.query(&database.place(), sql, params))?.2)
     }
 
-    /// Lets go of whatever is neither `needed` nor was used since the last call.
-    pub fn tidy(&mut self, needed: impl Fn(Kind, &Arc<Path>) -> bool) {
-        self.files.retain(|path, cached| std::mem::take(&mut cached.was_used) || needed(Kind::File, path));
-        self.folders.retain(|path, folder| std::mem::take(&mut folder.was_used) || needed(Kind::Folder, path));
-        self.paths.retain(|_, path| Arc::strong_count(path) > 1);
-        self.databases.tidy(|path| needed(Kind::Database, path));
+    /// Lets go of whatever is neither needed nor was used since the last call.
+    pub fn tidy(&mut self, is_followed: impl Fn(&Source) -> bool) {
+        let is_needed = |kind: Kind, path: &Arc<Path>| {
+            [true, false]
+                .into_iter()
+                .any(|is_urgent| is_followed(&Source { kind: kind.clone(), path: path.clone(), is_urgent }))
+        };
+        self.files.retain(|path, cached| std::mem::take(&mut cached.was_used) || is_needed(Kind::File, path));
+        self.folders.retain(|path, folder| std::mem::take(&mut folder.was_used) || is_needed(Kind::Folder, path));
+        self.databases.tidy(|place| is_needed(kind_of(place), &place.path));
+        self.paths.retain(|path| Arc::strong_count(path) > 1);
     }
+}
+
+fn kind_of(place: &Place) -> Kind {
+    place.anchor.clone().map_or(Kind::Sqlite, Kind::Postgres)
 }

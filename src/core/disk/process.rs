@@ -2,7 +2,7 @@
 
 use crate::time::Time;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Process {
     Gone,
     /// `started` is in clock ticks since boot on Linux, and in seconds since 1970 elsewhere.

@@ -10,6 +10,7 @@ use foldhash::{HashMap, HashSet};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::Message;
+use crate::disk::Source;
 use crate::disk::file::Stamp;
 
 pub struct Watcher {
@@ -45,6 +46,10 @@ impl Watcher {
         self.wanted.get(folder).map(Option::is_some)
     }
 
+    pub fn is_watching(&self, source: &Source) -> bool {
+        source.folder().and_then(|folder| self.covers(folder)) == Some(true)
+    }
+
     pub fn cover(&mut self, folder: &Path) {
         let mut anchor = Anchor::of(folder);
         // A deeper folder may appear before the watch on this one is in place.
@@ -76,14 +81,6 @@ impl Watcher {
         if let Some(backend) = self.backend.as_mut().filter(|_| self.watched.contains_key(real)) {
             // It fails if the folder is gone, and then so is the watch.
             let _ = backend.unwatch(real);
-        }
-    }
-
-    /// Stops a folder's events, until `recover_below` it.
-    pub fn mute(&mut self, folder: &Path) {
-        let anchor = self.wanted.get(folder).and_then(Option::as_ref).filter(|anchor| anchor.name == folder);
-        if let Some(real) = anchor.map(|anchor| anchor.real.clone()) {
-            self.unwatch(&real);
         }
     }
 

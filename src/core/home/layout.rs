@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Home, config, expand};
+use super::{Home, config, expand, postgres};
 use crate::disk::Disk;
-use crate::disk::sqlite::Database;
+use crate::disk::database::Database;
 use crate::{Error, Result};
 
 const AGENT_DATABASE: &str = "openclaw-agent.sqlite";
@@ -37,9 +37,7 @@ impl<'a> Layout<'a> {
     /// Opens one of OpenClaw's databases. `None` if it is missing, or so new that it has no tables.
     pub fn database(&self, disk: &mut Disk, path: &Path) -> Result<Option<Database>> {
         match disk.database(path)? {
-            Some(database) if database.has_table("openclaw_engine_anchor") => {
-                Err(Error::Postgres { path: path.into() })
-            }
+            Some(stub) if stub.has_table(postgres::ANCHOR_TABLE) => postgres::open(disk, self, &stub),
             database => Ok(database.filter(|database| database.tables().next().is_some())),
         }
     }

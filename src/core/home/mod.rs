@@ -3,6 +3,7 @@
 mod config;
 mod environment;
 mod layout;
+mod postgres;
 mod release;
 
 use std::path::{Path, PathBuf};

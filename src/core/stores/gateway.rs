@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
-use super::open_database;
 use crate::disk::file::{Stamp, side_file};
 use crate::disk::{Disk, json};
 use crate::facts::{Facts, Gateway};
@@ -97,7 +96,7 @@ fn real_path(path: &Path) -> Option<PathBuf> {
 
 /// From 2026.9 a lease says which host and process the gateway is.
 fn is_leased_to_another(disk: &mut Disk, layout: &Layout, pid: u32) -> Result<bool> {
-    let Some(state) = open_database(disk, &layout.state_database())?.filter(|state| state.has_table("state_leases"))
+    let Some(state) = layout.database(disk, &layout.state_database())?.filter(|state| state.has_table("state_leases"))
     else {
         return Ok(false);
     };

@@ -15,13 +15,12 @@ pub use self::search::{Found, Search, SearchQuestion};
 use self::sessions::{Entry, Sessions};
 use self::transcript::Reach;
 use crate::disk::Disk;
-use crate::disk::sqlite::Database;
 use crate::engine::Question;
 use crate::facts::{Body, Facts, Message, Pin, Transcript};
 use crate::home::{Home, Layout};
 use crate::key::SessionKey;
 use crate::time::Time;
-use crate::{Error, Result, verdict};
+use crate::{Result, verdict};
 
 /// Everything that the stores say of one session.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -141,12 +140,4 @@ fn messages_since(disk: &mut Disk, layout: &Layout, key: &SessionKey, since: Tim
         None => Transcript::default(),
     };
     Ok(transcript.tail)
-}
-
-/// Opens one of OpenClaw's databases, unless it is the stub that a move to PostgreSQL leaves (2026.11 on).
-fn open_database(disk: &mut Disk, path: &std::path::Path) -> Result<Option<Database>> {
-    match disk.database(path)? {
-        Some(database) if database.has_table("openclaw_engine_anchor") => Err(Error::Postgres { path: path.into() }),
-        database => Ok(database.filter(|database| database.tables().next().is_some())),
-    }
 }

@@ -1,8 +1,8 @@
 //! The task ledger, `task_runs`: in `tasks/runs.sqlite` on 2026.5, then in `state/openclaw.sqlite`.
 //! From 2026.9.7 nothing writes it, and its rows stay as they were.
 
+use super::Search;
 use super::transcript::answer_from_copy;
-use super::{Search, open_database};
 use crate::disk::Disk;
 use crate::disk::sqlite::{Cell, Database};
 use crate::facts::{Answer, End, Listing, Outcome, Task, TaskKind};
@@ -16,13 +16,13 @@ const IDENTITY: [&str; 6] = ["runtime", "run_id", "child_session_key", "owner_ke
 const DETAIL: [&str; 6] = ["status", "ended_at", "error", "progress_summary", "delivery_status", "task"];
 
 pub fn open(disk: &mut Disk, layout: &Layout) -> Result<Option<Database>> {
-    if let Some(state) = open_database(disk, &layout.state_database())? {
+    if let Some(state) = layout.database(disk, &layout.state_database())? {
         // Beside a newer registry, the old ledger is a leftover.
         if state.has_table("task_runs") || state.has_table("subagent_runs") {
             return Ok(state.has_table("task_runs").then_some(state));
         }
     }
-    match open_database(disk, &layout.task_database())? {
+    match layout.database(disk, &layout.task_database())? {
         Some(ledger) if !ledger.has_table("task_runs") => {
             Err(Error::unknown_shape(&ledger.path, "it has no table task_runs"))
         }

@@ -6,7 +6,7 @@ mod table;
 
 use std::path::Path;
 
-use super::{Search, open_database};
+use super::Search;
 use crate::disk::Disk;
 use crate::facts::{Listing, Run};
 use crate::home::Layout;
@@ -24,7 +24,7 @@ pub trait Registry {
 
 /// The live registry. Where the table exists, `runs.json` is a leftover.
 pub fn open(disk: &mut Disk, layout: &Layout) -> Result<Option<Box<dyn Registry>>> {
-    let database = match open_database(disk, &layout.state_database())? {
+    let database = match layout.database(disk, &layout.state_database())? {
         Some(database) if database.has_table("subagent_runs") => return Ok(Some(Box::new(table::Table(database)))),
         other => other,
     };

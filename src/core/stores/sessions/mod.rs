@@ -7,8 +7,8 @@ mod table;
 use std::path::Path;
 
 pub use self::entry::Entry;
+use super::Search;
 use super::transcript::Reach;
-use super::{Search, open_database};
 use crate::disk::Disk;
 use crate::disk::sqlite::Database;
 use crate::facts::{Facts, Listing, Transcript};
@@ -31,7 +31,7 @@ pub fn open(disk: &mut Disk, layout: &Layout, agent: &str) -> Result<Vec<Box<dyn
     let mut stores: Vec<Box<dyn Sessions>> = Vec::new();
     let mut strange = None;
     for path in &places.databases {
-        match open_database(disk, path)? {
+        match layout.database(disk, path)? {
             Some(database) if database.has_table("session_nodes") => stores.push(Box::new(table::Table(database))),
             Some(database) if !predates_sessions(&database) => strange = Some(path),
             _ => {}

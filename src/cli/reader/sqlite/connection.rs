@@ -12,19 +12,13 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Statement, params_from_iter};
-use sessions_wait_core::disk::file::{SIDE_FILES, Stamp, side_file};
-use sessions_wait_core::disk::sqlite::{Batch, Cell, Failure, Rows, Snapshot, Version};
+use sessions_wait_core::disk::database::protocol::{Batch, Cell, Failure, Rows, Snapshot, Version};
 use sessions_wait_core::limits;
+
+use super::files::{Files, IndexHeader, read_header};
 
 /// Longer locks are sat out by the waiter, which does not hold up other waits meanwhile.
 const BUSY_TIMEOUT: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Copy)]
-pub struct Files {
-    database: Stamp,
-    wal: Option<Stamp>,
-    shm: Option<Stamp>,
-}
 
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
@@ -40,55 +34,24 @@ enum Mode {
 
 pub struct Connection {
     sqlite: rusqlite::Connection,
-    id: u64,
+    /// The `-shm` file. Closing it drops SQLite's locks on it too, so it comes after `sqlite` and closes after it.
+    index: Option<File>,
     mode: Mode,
-    opened_on: Files,
-}
-
-impl Files {
-    /// `None` for a database that is missing, or so new that it is empty.
-    pub fn of(path: &Path) -> Result<Option<Self>, Failure> {
-        let stamp = |path: &Path| match path.metadata() {
-            Ok(metadata) if metadata.is_file() => Ok(Some(Stamp::from(&metadata))),
-            Ok(_) => Err(Failure::Other(format!("{} is not a regular file", path.display()))),
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(Failure::Other(error.to_string())),
-        };
-        let Some(database) = stamp(path)?.filter(|database| database.bytes > 0) else { return Ok(None) };
-        let [wal, shm, journal] = SIDE_FILES.map(|suffix| stamp(&side_file(path, suffix)));
-        journal?;
-        Ok(Some(Self { database, wal: wal?, shm: shm? }))
-    }
-
-    fn agree(&self, other: &Self, same: impl Fn(&Stamp, &Stamp) -> bool) -> bool {
-        [(Some(self.database), Some(other.database)), (self.wal, other.wal), (self.shm, other.shm)].iter().all(|pair| {
-            match pair {
-                (Some(a), Some(b)) => same(a, b),
-                (a, b) => a.is_none() && b.is_none(),
-            }
-        })
-    }
+    pub opened_on: Files,
 }
 
 impl Connection {
     pub fn open(path: &Path, files: Files) -> Result<Self, Failure> {
         #[cfg(unix)]
         super::guard::forbid_writes();
-        let mode = match (files.wal, files.shm) {
-            (Some(_), Some(_)) => Mode::Shared,
-            (Some(wal), None) if wal.bytes > 0 => Mode::PrivateIndex,
+        let mode = match files.wal {
+            _ if files.has_index() => Mode::Shared,
+            Some(wal) if wal.bytes > 0 => Mode::PrivateIndex,
             _ if is_in_wal_mode(path).map_err(|error| Failure::Other(error.to_string()))? => Mode::Immutable,
             _ => Mode::Journal,
         };
         let sqlite = connect(path, mode).map_err(failure)?;
-        Ok(Self { sqlite, id: RandomState::new().hash_one(path), mode, opened_on: files })
-    }
-
-    pub fn suits(&self, files: &Files) -> bool {
-        match self.mode {
-            Mode::Shared => self.opened_on.agree(files, |then, now| then.inode == now.inode),
-            _ => self.opened_on.agree(files, Stamp::still_holds),
-        }
+        Ok(Self { sqlite, index: files.open_index(path), mode, opened_on: files })
     }
 
     /// Such a reading is good only if no writer came while it lasted.
@@ -96,24 +59,21 @@ impl Connection {
         matches!(self.mode, Mode::Immutable | Mode::PrivateIndex)
     }
 
-    pub fn was_undisturbed(&self, before: &Files, after: &Files) -> bool {
-        before.agree(
-            after,
-            |then, now| if self.takes_no_locks() { then.looks_like(now) } else { then.inode == now.inode },
-        )
+    pub fn index_header(&self) -> Option<IndexHeader> {
+        read_header(self.index.as_ref()?)
     }
 
     /// No transaction outlasts a request: an open one would block the gateway's checkpoints.
-    pub fn read(&self, batches: &[Batch], digests_only: bool) -> Result<Snapshot, Failure> {
+    pub fn read(&self, files: &Files, batches: &[Batch], digests_only: bool) -> Result<Snapshot, Failure> {
         let run = |sql| self.sqlite.prepare_cached(sql)?.execute([]);
-        let number = |sql| self.sqlite.prepare_cached(sql)?.query_row([], |row| row.get(0));
         let read = || {
+            let header = self.index_header();
             run("BEGIN")?;
-            let version = Version {
-                connection: self.id,
-                data: number("PRAGMA data_version")?,
-                schema: number("PRAGMA schema_version")?,
-            };
+            let schema_changes =
+                self.sqlite.prepare_cached("PRAGMA schema_version")?.query_row([], |row| row.get(0))?;
+            // If a commit came just as the transaction began, it gets a version that is like no other.
+            let data = files.data_version(header).filter(|_| self.index_header() == header);
+            let data = data.unwrap_or_else(|| RandomState::new().hash_one(()));
             let mut results = Vec::new();
             for batch in batches {
                 let mut statement = self.sqlite.prepare_cached(&batch.sql)?;
@@ -122,7 +82,7 @@ impl Connection {
                 }
             }
             run("COMMIT")?;
-            Ok(Snapshot { version, results })
+            Ok(Snapshot { version: Version { data, schema: files.schema_version(schema_changes) }, results })
         };
         read().map_err(failure)
     }
@@ -150,7 +110,7 @@ fn connect(path: &Path, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
     // Otherwise a statement with a bound LIMIT is compiled again each time that it runs.
     sqlite.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
     sqlite.set_limit(Limit::SQLITE_LIMIT_LENGTH, limits::EVENT_BYTES.try_into().unwrap_or(i32::MAX))?;
-    sqlite.set_prepared_statement_cache_capacity(32);
+    sqlite.set_prepared_statement_cache_capacity(64);
     sqlite.busy_timeout(BUSY_TIMEOUT)?;
     if mode == Mode::PrivateIndex {
         sqlite.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
@@ -202,10 +162,11 @@ fn query(statement: &mut Statement, params: &[Cell], digest_only: bool) -> rusql
 }
 
 fn failure(error: rusqlite::Error) -> Failure {
-    match error {
-        error if error.sqlite_error_code() == Some(ErrorCode::TooBig) => Failure::TooLarge,
+    let reason = match error {
+        error if error.sqlite_error_code() == Some(ErrorCode::TooBig) => return Failure::TooLarge,
         // Its own text would quote the whole statement.
-        rusqlite::Error::SqlInputError { msg, .. } => Failure::Other(msg),
-        error => Failure::Other(error.to_string()),
-    }
+        rusqlite::Error::SqlInputError { msg, .. } => msg,
+        error => error.to_string(),
+    };
+    if reason.starts_with("no such ") { Failure::UnknownShape(reason) } else { Failure::Other(reason) }
 }

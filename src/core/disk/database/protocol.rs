@@ -1,41 +1,78 @@
-//! What the addon and its reader say to each other. The reader keeps nothing but connections, so a new one
+//! What the core and its reader say to each other. The reader keeps nothing but connections, so a new one
 //! can take over at any time.
 
 use std::borrow::Cow;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
+use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
 
+/// The reader's argument. An upgrade replaces the executable under running processes, so raise the number with
+/// each change to this file, or to the SQL functions that the reader provides.
+pub const NAME: &str = "protocol-2";
+/// How a reader exits if it is given another name.
+pub const REFUSED: u8 = 2;
+
+/// Runs all the queries in one short transaction. With none, it only asks for the version.
 #[derive(Serialize, Deserialize)]
-pub enum Request<'a> {
-    /// Runs all the queries in one short transaction. With none, it only fetches the version.
-    Read {
-        path: OsString,
-        batches: Vec<Batch<'a>>,
-        digests_only: bool,
-    },
-    Close {
-        path: OsString,
-    },
+pub struct Request<'a> {
+    pub path: OsString,
+    pub anchor: Option<Arc<Anchor>>,
+    /// Lets the reader say that nothing has changed without beginning a transaction.
+    pub last_version: Option<Version>,
+    pub batches: Vec<Batch<'a>>,
+    pub digests_only: bool,
 }
 
-/// One statement, run once for each list of parameters.
+/// Where a store lives in PostgreSQL.
+#[derive(PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Anchor {
+    pub server: Server,
+    pub schema: String,
+    pub store_id: String,
+}
+
+/// How to connect. Both fields may hold a password, so there is no `Debug`.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Server {
+    pub url: String,
+    /// Those variables that the gateway's client takes defaults from, such as `PGPASSWORD`.
+    pub variables: Vec<(String, String)>,
+}
+
+/// One statement, with parameters written `?1`, run once for each list of them.
 #[derive(Serialize, Deserialize)]
 pub struct Batch<'a> {
     pub sql: Cow<'a, str>,
     pub params: Vec<Cow<'a, [Cell]>>,
 }
 
-/// `None` if the database does not exist, or was closed.
+impl<'a> Batch<'a> {
+    pub fn of_one(sql: &'a str, params: &'a [Cell]) -> Self {
+        Self { sql: sql.into(), params: vec![params.into()] }
+    }
+}
+
+/// `None` if the SQLite file is missing or empty.
 pub type Reply = Result<Option<Snapshot>, Failure>;
 
 #[derive(Serialize, Deserialize)]
 pub enum Failure {
     TooLarge,
+    TooSlow,
+    /// A table or a column is missing.
+    UnknownShape(String),
+    /// The PostgreSQL server cannot be reached just now.
+    ServerAway(String),
+    /// The server was reached, or the settings keep that from being tried.
+    Postgres {
+        reason: String,
+        may_pass: bool,
+    },
     Other(String),
 }
 
@@ -46,15 +83,14 @@ pub struct Snapshot {
     pub results: Vec<Rows>,
 }
 
-/// Equal versions mean equal contents.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// Equal versions mean equal contents, whichever connection they came from.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Version {
-    pub connection: u64,
-    pub schema: i64,
-    pub data: i64,
+    pub schema: u64,
+    pub data: u64,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Rows {
     pub digest: u64,
     pub rows: Vec<Vec<Cell>>,
