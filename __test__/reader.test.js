@@ -1,6 +1,6 @@
 // The process that reads SQLite for the addon, when things happen to it.
 import assert from "node:assert/strict";
-import { chmodSync, rmSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { aLookLater, assertFields, ok, scratch, scratchFolder, until, woken } from "./support/harness.js";
@@ -145,24 +145,49 @@ if (HAS_PROC) {
   });
 }
 
-describe("an executable that can't serve is an error that names it", { concurrency: true }, () => {
+/** A copy of the package whose executable is a shell script. The real one is at `$0.real`. */
+function packageWith(script) {
+  const from = copyPackage(scratchFolder());
+  const path = join(from, "native/sessions-wait");
+  renameSync(path, `${path}.real`);
+  if (script !== undefined) writeFileSync(path, `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return { from, path };
+}
+
+describe("an executable that can't serve is an error that says why", { concurrency: true }, () => {
   const faults = {
-    missing: (path) => rmSync(path),
-    "not executable": (path) => chmodSync(path, 0o644),
-    "one that exits at once": (path) => writeFileSync(path, "#!/bin/sh\nexit 3\n"),
-    "one that answers nonsense": (path) => writeFileSync(path, "#!/bin/sh\nwhile read line; do echo nonsense; done\n"),
+    missing: [undefined, "BINARY_MISSING", /Cannot start .*native.sessions-wait/],
+    "not executable": ["", "BINARY_MISSING", /Cannot start .*native.sessions-wait/, 0o644],
+    "one that exits at once": ["exit 3", "STATE_UNREADABLE", /native.sessions-wait did not answer/],
+    "one of another version": ['exec "$0.real" reader 0.1.0', "BINARY_MISSING", /another version.*Restart/],
+    "one that takes too long": ["exec /bin/sleep 60", "STATE_UNREADABLE", /openclaw\.sqlite took too long/],
   };
-  for (const [name, harm] of Object.entries(faults)) {
+  for (const [name, [script, code, message, mode]] of Object.entries(faults)) {
     test(name, async (t) => {
       const state = scratch(t);
-      const from = copyPackage(scratchFolder());
-      harm(join(from, "native/sessions-wait"));
+      const { from, path } = packageWith(script);
+      if (mode) chmodSync(path, mode);
       const source = "await api.waitSession(input.key, { ...input.options, timeoutSeconds: 0.5 }).then(print, print)";
       const [answer] = await runScript(source, { key: state.spawn().finish().key, options: state.options }, { from });
-      assertFields(answer, {
-        code: name === "missing" ? "BINARY_MISSING" : /^(BINARY_MISSING|STATE_UNREADABLE|INTERNAL)$/,
-        message: /sessions-wait/,
-      });
+      assertFields(answer, { code, message });
     });
   }
+});
+
+test("a search that never ends holds up no wait on a key", async (t) => {
+  const state = scratch(t);
+  const child = state.spawn();
+  // The first reader serves lookups, and the second, which serves scans, hangs.
+  const { from, path } = packageWith(`
+    [ -e "$0.first" ] && echo >"$0.second" && exec /bin/cat 3>&1 >/dev/null
+    echo >"$0.first"; exec "$0.real" "$@"`);
+  const source = `
+    let search;
+    const onProgress = () => void (search ??= api.checkSession("part of a label", input.options).then(print, print));
+    print(await api.waitSession(input.key, { ...input.options, onProgress }));`;
+  const script = startScript(source, { key: child.key, options: state.options }, { from });
+  t.after(() => script.child.kill("SIGKILL"));
+  await until("the search hangs", () => existsSync(`${path}.second`));
+  child.finish("Built.");
+  assertFields(await woken(until("something is printed", () => script.printed()[0])), ok("Built."));
 });
