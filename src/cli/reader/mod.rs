@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use sessions_wait_core::disk::database::Server;
-use sessions_wait_core::disk::database::protocol::{Reply, Request, receive, send};
+use sessions_wait_core::disk::database::protocol::{Answer, Reply, Request, receive, send};
 
 pub use self::start::{engine, executable};
 
@@ -56,7 +56,7 @@ pub fn serve() -> io::Result<()> {
 impl Connections {
     fn answer(&mut self, request: &Request) -> Reply {
         match &request.anchor {
-            Some(anchor) => postgres::answer(&mut self.postgres, anchor, request).map(Some),
+            Some(anchor) => postgres::answer(&mut self.postgres, anchor, request).map(Answer::Read),
             None => sqlite::answer(&mut self.sqlite, request),
         }
     }

@@ -1,12 +1,13 @@
 //! What a reading depended on, and whether that still holds.
 
+use std::hash::BuildHasher;
 use std::path::Path;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::database::protocol::Version;
-use super::database::{Anchor, Place, Query};
+use super::database::protocol::{Answer, LogPosition, Version, Want};
+use super::database::{Anchor, Cell, Place, Query};
 use super::file::Stamp;
 use super::{Disk, Process};
 use crate::Result;
@@ -51,7 +52,7 @@ pub struct Dependency {
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) enum Seen {
-    File(Option<Stamp>),
+    File(Option<Box<Stamp>>),
     Names {
         prefix: Box<str>,
         digest: u64,
@@ -69,30 +70,39 @@ pub(super) enum Seen {
 
 /// Who saw what in one source. What many followers saw is checked once for them all.
 #[derive(Default)]
-pub struct Dependents(HashMap<Seen, Group>);
+pub struct Dependents {
+    groups: HashMap<Seen, Group>,
+    glanced_up_to: LogPosition,
+}
 
 struct Group {
     followers: HashSet<u64>,
     /// For rows: a version of the database in which they are known to be as they were seen.
     holds_at: Option<Version>,
+    /// For rows: the hash of the query's first text, which is the key or the id that it asks for.
+    name: Option<u64>,
 }
 
 impl Dependents {
     pub fn insert(&mut self, follower: u64, dependency: &Dependency) {
-        let new = || Group { followers: HashSet::default(), holds_at: dependency.version };
-        self.0.entry(dependency.seen.clone()).or_insert_with(new).followers.insert(follower);
+        let name = match &dependency.seen {
+            Seen::Rows { query, .. } => query.params.iter().find_map(Cell::bytes).map(hash),
+            _ => None,
+        };
+        let new = || Group { followers: HashSet::default(), holds_at: dependency.version, name };
+        self.groups.entry(dependency.seen.clone()).or_insert_with(new).followers.insert(follower);
     }
 
     pub fn remove(&mut self, follower: u64, dependency: &Dependency) {
-        let Some(group) = self.0.get_mut(&dependency.seen) else { return };
+        let Some(group) = self.groups.get_mut(&dependency.seen) else { return };
         group.followers.remove(&follower);
         if group.followers.is_empty() {
-            self.0.remove(&dependency.seen);
+            self.groups.remove(&dependency.seen);
         }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.groups.is_empty()
     }
 
     /// The followers who would now see something else in the source. If it cannot be read, that is all of them.
@@ -100,6 +110,27 @@ impl Dependents {
         disk.begin_reading();
         let outdated = self.compare(disk, source);
         outdated.unwrap_or_else(|_| self.followers_unless(|_| false))
+    }
+
+    /// Like `outdated`, but cheap with any number of followers, and it may miss some. SQLite does not say which rows
+    /// a commit changed, so this checks only the queries that ask for a name which the commit seems to have written.
+    pub fn outdated_at_a_glance(&mut self, disk: &mut Disk, source: &Source) -> HashSet<u64> {
+        let place = Place { path: source.path.clone(), anchor: None };
+        let Ok(Answer::Written(written)) = disk.readers.ask(&place, Want::WrittenSince(self.glanced_up_to)) else {
+            return HashSet::default();
+        };
+        self.glanced_up_to = written.position;
+        if written.names.is_empty() {
+            return HashSet::default();
+        }
+        let names: HashSet<_> = written.names.iter().filter_map(Cell::bytes).map(hash).collect();
+        let doubtful = self.groups.iter_mut().filter_map(|(seen, group)| match seen {
+            Seen::Rows { query, digest } if group.name.is_some_and(|name| names.contains(&name)) => {
+                Some((query, *digest, group))
+            }
+            _ => None,
+        });
+        compare_rows(disk, &place, doubtful.collect()).unwrap_or_default()
     }
 
     fn compare(&mut self, disk: &mut Disk, source: &Source) -> Result<HashSet<u64>> {
@@ -132,7 +163,7 @@ impl Dependents {
             return Ok(self.followers_unless(|seen| *seen == Seen::Schema(None)));
         };
         let (mut outdated, mut doubtful) = (HashSet::default(), Vec::new());
-        for (seen, group) in &mut self.0 {
+        for (seen, group) in &mut self.groups {
             match seen {
                 Seen::Rows { .. } if group.holds_at == Some(database.version) => {}
                 Seen::Rows { query, digest } => doubtful.push((query, *digest, group)),
@@ -141,23 +172,34 @@ impl Dependents {
                 _ => outdated.extend(&group.followers),
             }
         }
-        if doubtful.is_empty() {
-            return Ok(outdated);
-        }
-        doubtful.sort_unstable_by_key(|(query, ..)| query.statement());
-        let queries: Vec<_> = doubtful.iter().map(|(query, ..)| *query).collect();
-        let (version, digests) = disk.databases.digests(place, &queries)?;
-        for ((_, then, group), now) in doubtful.into_iter().zip(digests) {
-            if then == now {
-                group.holds_at = Some(version);
-            } else {
-                outdated.extend(&group.followers);
-            }
-        }
+        outdated.extend(compare_rows(disk, place, doubtful)?);
         Ok(outdated)
     }
 
     fn followers_unless(&self, holds: impl Fn(&Seen) -> bool) -> HashSet<u64> {
-        self.0.iter().filter(|(seen, _)| !holds(seen)).flat_map(|(_, group)| &group.followers).copied().collect()
+        self.groups.iter().filter(|(seen, _)| !holds(seen)).flat_map(|(_, group)| &group.followers).copied().collect()
     }
+}
+
+fn hash(name: &[u8]) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(name)
+}
+
+/// Runs each query, and gives the followers of those whose digest is no longer the same.
+fn compare_rows(disk: &mut Disk, place: &Place, mut doubtful: Vec<(&Query, u64, &mut Group)>) -> Result<HashSet<u64>> {
+    let mut outdated = HashSet::default();
+    if doubtful.is_empty() {
+        return Ok(outdated);
+    }
+    doubtful.sort_unstable_by_key(|(query, ..)| query.statement());
+    let queries: Vec<_> = doubtful.iter().map(|(query, ..)| *query).collect();
+    let (version, digests) = disk.databases.digests(place, &queries)?;
+    for ((_, then, group), now) in doubtful.into_iter().zip(digests) {
+        if then == now {
+            group.holds_at = Some(version);
+        } else {
+            outdated.extend(&group.followers);
+        }
+    }
+    Ok(outdated)
 }

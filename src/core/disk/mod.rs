@@ -177,7 +177,7 @@ impl Disk {
 
     pub fn stat(&mut self, path: &Path) -> Result<Option<Stamp>> {
         let stamp = self.access(|_| Stamp::of(path))?;
-        self.saw(Kind::File, path, Seen::File(stamp), None);
+        self.saw(Kind::File, path, Seen::File(stamp.map(Box::new)), None);
         Ok(stamp)
     }
 

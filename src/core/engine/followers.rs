@@ -53,10 +53,14 @@ pub struct Followers {
 }
 
 impl Followers {
-    pub fn insert(&mut self, id: u64, follower: Follower) {
+    pub fn insert(&mut self, id: u64, follower: Follower, may_glance: bool) {
         for dependency in follower.dependencies.iter() {
             let source = &dependency.source;
-            let new = || Followed { dependents: Dependents::default(), pace: Pace::new(source), is_in_doubt: false };
+            let new = || Followed {
+                dependents: Dependents::default(),
+                pace: Pace::new(source, may_glance),
+                is_in_doubt: false,
+            };
             self.sources.entry(source.clone()).or_insert_with(new).dependents.insert(id, dependency);
         }
         self.following.insert(id, follower);

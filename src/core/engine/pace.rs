@@ -16,12 +16,12 @@ const SERVER_TICK: Duration = Duration::from_millis(50);
 /// For a source that is not urgent.
 const SLOW_TICK: Duration = Duration::from_secs(2);
 
-/// Looks that find nothing get one part in this many of the time: more while they are quick, since that is what
-/// keeps a wake prompt on a busy gateway.
-const SHARE: u32 = 80;
-const QUICK_SHARE: u32 = 10;
-const QUICK: Duration = Duration::from_micros(500);
-const LONGEST_DELAY: Duration = Duration::from_millis(500);
+/// Looks that find nothing get one part in so many of the time, and are put off by so long at most.
+const LOOKS: (u32, Duration) = (80, Duration::from_millis(500));
+/// Most of a look at PostgreSQL is spent on waiting for the server.
+const LOOKS_AT_SERVER: (u32, Duration) = (10, Duration::from_millis(500));
+/// While a busy SQLite database waits for its next look, glances keep wakes prompt.
+const GLANCES: (u32, Duration) = (25, Duration::from_millis(10));
 /// What a look may cost for each answer that it changes.
 const EARNED: Duration = Duration::from_millis(2);
 /// How much quiet time can be saved up for a burst.
@@ -50,13 +50,16 @@ pub struct Pace {
     kind: Kind,
     tick: Option<Duration>,
     retry: Option<Duration>,
-    budget: Budget,
+    looks: Budget,
+    /// `None` for a source that cannot be glanced at.
+    glances: Option<Budget>,
 }
 
 impl Pace {
-    pub fn new(source: &Source) -> Self {
-        let (kind, budget) = (source.kind.clone(), Budget::full());
-        Self { due: None, last_cost: Duration::ZERO, kind, tick: None, retry: None, budget }
+    pub fn new(source: &Source, may_glance: bool) -> Self {
+        let (kind, looks) = (source.kind.clone(), Budget::full());
+        let glances = (may_glance && kind == Kind::Sqlite && source.is_urgent).then(Budget::full);
+        Self { due: None, last_cost: Duration::ZERO, kind, tick: None, retry: None, looks, glances }
     }
 
     pub fn set_watched(&mut self, source: &Source, is_watched: bool) {
@@ -76,31 +79,46 @@ impl Pace {
     /// It may have changed, or be about to.
     pub fn after_event(&mut self) {
         self.retry = (self.kind == Kind::Sqlite).then_some(FIRST_RETRY);
-        self.look_by(self.budget.free_at);
+        self.look_by(self.free_at());
     }
 
     /// The host has said that a run began or ended, which is worth a look whatever the last ones cost.
     pub fn after_nudge(&mut self) {
         if matches!(self.kind, Kind::Sqlite | Kind::Postgres(_)) {
             self.retry = Some(FIRST_RETRY);
-            self.budget.free_at = self.budget.free_at.min(Instant::now());
+            self.looks.free_at = self.looks.free_at.min(Instant::now());
             self.look_now();
         }
     }
 
-    pub fn after_look(&mut self, cost: Duration, changed_answers: u32) {
+    /// Whether a look that is due now has to be only a glance.
+    pub fn must_glance(&self) -> bool {
+        self.glances.is_some() && self.looks.free_at > Instant::now()
+    }
+
+    pub fn after_look(&mut self, was_glance: bool, cost: Duration, changed_answers: u32) {
+        let (budget, (share, longest_delay)) = match &mut self.glances {
+            Some(glances) if was_glance => (glances, GLANCES),
+            _ if matches!(self.kind, Kind::Postgres(_)) => (&mut self.looks, LOOKS_AT_SERVER),
+            _ => (&mut self.looks, LOOKS),
+        };
         let now = Instant::now();
-        // Most of a look at a server is spent on waiting for it.
-        let share = if cost < QUICK || matches!(self.kind, Kind::Postgres(_)) { QUICK_SHARE } else { SHARE };
-        self.budget.owe(cost.saturating_sub(EARNED.saturating_mul(changed_answers)) * share);
-        self.budget.free_at = self.budget.free_at.min(now + LONGEST_DELAY);
+        budget.owe(cost.saturating_sub(EARNED.saturating_mul(changed_answers)) * share);
+        budget.free_at = budget.free_at.min(now + longest_delay);
         self.last_cost = cost;
+        if was_glance {
+            self.look_by(self.looks.free_at);
+        }
         let retry = self.retry;
         self.retry = retry.map(|retry| retry * 2).filter(|retry| *retry <= LAST_RETRY);
         let next = retry.map(|retry| now + retry).into_iter().chain(self.tick.map(|tick| next_tick(now, tick))).min();
         if let Some(next) = next {
-            self.look_by(next.max(self.budget.free_at));
+            self.look_by(next.max(self.free_at()));
         }
+    }
+
+    fn free_at(&self) -> Instant {
+        self.glances.iter().fold(self.looks.free_at, |at, glances| at.min(glances.free_at))
     }
 
     fn look_by(&mut self, at: Instant) {

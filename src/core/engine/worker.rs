@@ -10,7 +10,7 @@ use super::followers::{Follower, Followers, Recheck};
 use super::watcher::Watcher;
 use super::{Message, Pass, Thread};
 use crate::disk::file::SIDE_FILES;
-use crate::disk::{Dependency, Disk, Kind, Source};
+use crate::disk::{Dependency, Dependents, Disk, Kind, Source};
 
 /// What has not been needed for one or two of these is let go, and in the end so is the thread.
 const TIDY_EVERY: Duration = Duration::from_millis(2500);
@@ -102,7 +102,7 @@ impl Worker {
     fn follow(&mut self, id: u64, follower: Follower, before: &[Dependency]) {
         let dependencies = follower.dependencies.clone();
         self.next_poll = self.next_poll.into_iter().chain([Instant::now() + follower.poll]).min();
-        self.followers.insert(id, follower);
+        self.followers.insert(id, follower, !self.is_for_scans);
         let before: HashSet<_> = before.iter().map(|dependency| &dependency.source).collect();
         for source in dependencies.iter().map(|dependency| &dependency.source).filter(|new| !before.contains(new)) {
             if let Some(folder) = source.folder().filter(|folder| self.watcher.covers(folder).is_none()) {
@@ -144,10 +144,12 @@ impl Worker {
     fn look_at(&mut self, source: &Source) {
         let (began, Some(followed)) = (Instant::now(), self.followers.source(source)) else { return };
         self.disk.trust_events(!std::mem::take(&mut followed.is_in_doubt));
-        let outdated = followed.dependents.outdated(&mut self.disk, source);
+        let is_glance = followed.pace.must_glance();
+        let look = if is_glance { Dependents::outdated_at_a_glance } else { Dependents::outdated };
+        let outdated = look(&mut followed.dependents, &mut self.disk, source);
         let changed = self.ask_again(outdated);
         if let Some(followed) = self.followers.sources.get_mut(source) {
-            followed.pace.after_look(began.elapsed(), changed);
+            followed.pace.after_look(is_glance, began.elapsed(), changed);
         }
     }
 

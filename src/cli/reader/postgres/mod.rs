@@ -10,7 +10,7 @@ use std::error::Error as _;
 use std::time::{Duration, Instant};
 
 use futures_util::future::{join_all, join3};
-use sessions_wait_core::disk::database::protocol::{Failure, Request, Snapshot, Version};
+use sessions_wait_core::disk::database::protocol::{Failure, Request, Snapshot, Version, Want};
 use sessions_wait_core::disk::database::{Anchor, Server};
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinHandle;
@@ -78,7 +78,7 @@ impl Connection {
 
     fn read(&self, anchor: &Anchor, request: &Request) -> Result<Snapshot, Failure> {
         let read = async {
-            if let Some(last) = request.last_version {
+            if let Want::Version(Some(last)) = request.want {
                 let polled = self.client().simple_query(&format!("SELECT {POLL}")).await;
                 let polled = polled.map_err(|error| failure(&self.name, &error, true))?;
                 if column(&polled, 0).any(|poll| digest((&anchor.server, poll)) == last.data) {
@@ -103,7 +103,11 @@ impl Connection {
              FROM {schema}.openclaw_schema_meta AS meta ORDER BY 3",
             STATEMENT_TIMEOUT.as_millis()
         );
-        let batches = request.batches.iter().map(|batch| statement::run(client, batch, request.digests_only));
+        let batches = request
+            .want
+            .batches()
+            .iter()
+            .map(|batch| statement::run(client, batch, matches!(request.want, Want::Digests(_))));
         // Each is sent when it is first polled, so in this order, and none waits for the reply to another.
         let (meta, batches, _) =
             join3(client.simple_query(&begin), join_all(batches), client.batch_execute("COMMIT")).await;

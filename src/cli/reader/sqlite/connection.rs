@@ -12,7 +12,7 @@ use rusqlite::functions::FunctionFlags;
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Statement, params_from_iter};
-use sessions_wait_core::disk::database::protocol::{Batch, Cell, Failure, Rows, Snapshot, Version};
+use sessions_wait_core::disk::database::protocol::{Cell, Failure, Rows, Snapshot, Version, Want};
 use sessions_wait_core::limits;
 
 use super::files::{Files, IndexHeader, read_header};
@@ -64,7 +64,7 @@ impl Connection {
     }
 
     /// No transaction outlasts a request: an open one would block the gateway's checkpoints.
-    pub fn read(&self, files: &Files, batches: &[Batch], digests_only: bool) -> Result<Snapshot, Failure> {
+    pub fn read(&self, files: &Files, want: &Want) -> Result<Snapshot, Failure> {
         let run = |sql| self.sqlite.prepare_cached(sql)?.execute([]);
         let read = || {
             let header = self.index_header();
@@ -75,10 +75,10 @@ impl Connection {
             let data = files.data_version(header).filter(|_| self.index_header() == header);
             let data = data.unwrap_or_else(|| RandomState::new().hash_one(()));
             let mut results = Vec::new();
-            for batch in batches {
+            for batch in want.batches() {
                 let mut statement = self.sqlite.prepare_cached(&batch.sql)?;
                 for params in &batch.params {
-                    results.push(query(&mut statement, params, digests_only)?);
+                    results.push(query(&mut statement, params, matches!(want, Want::Digests(_)))?);
                 }
             }
             run("COMMIT")?;

@@ -4,12 +4,13 @@ mod connection;
 mod files;
 #[cfg(unix)]
 mod guard;
+mod log;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
-use sessions_wait_core::disk::database::protocol::{Failure, Reply, Request, Snapshot};
+use sessions_wait_core::disk::database::protocol::{Answer, Failure, Reply, Request, Snapshot, Want};
 
 pub use self::connection::Connection;
 use self::files::Files;
@@ -22,29 +23,38 @@ pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply
     let path = Path::new(&request.path);
     for _ in 0..ATTEMPTS {
         let known = open.remove(&request.path);
-        let Some(files) = Files::of(path)? else { return Ok(None) };
+        let Some(files) = Files::of(path)? else { return Ok(Answer::Nothing) };
         let known = known.filter(|(connection, _)| connection.opened_on.still_serve(&files));
         if known.is_none() {
             // Closing a file drops all of this process's locks on it, so none is open under two names.
             open.retain(|_, (other, _)| other.opened_on.database.inode != files.database.inode);
         }
-        if let Some(last) = request.last_version {
-            let header = known.as_ref().map_or_else(|| files.index_header(path), |(known, _)| known.index_header());
-            if files.data_version(header) == Some(last.data) {
-                open.extend(known.map(|known| (request.path.clone(), known)));
-                return Ok(Some(Snapshot { version: last, results: Vec::new() }));
+        let header = || known.as_ref().map_or_else(|| files.index_header(path), |(known, _)| known.index_header());
+        let without_locks = match request.want {
+            Want::Version(Some(version)) if files.data_version(header()) == Some(version.data) => {
+                Some(Answer::Read(Snapshot { version, results: Vec::new() }))
             }
+            Want::WrittenSince(position) => Some(
+                header()
+                    .and_then(|header| log::written_since(path, &header, position))
+                    .map_or(Answer::Nothing, Answer::Written),
+            ),
+            _ => None,
+        };
+        if let Some(answer) = without_locks {
+            open.extend(known.map(|known| (request.path.clone(), known)));
+            return Ok(answer);
         }
         let read = known
             .map_or_else(|| Connection::open(path, files), |(known, _)| Ok(known))
-            .and_then(|connection| Ok((connection.read(&files, &request.batches, request.digests_only)?, connection)));
+            .and_then(|connection| Ok((connection.read(&files, &request.want)?, connection)));
         let takes_no_locks = read.as_ref().is_ok_and(|(_, connection)| connection.takes_no_locks());
         if (read.is_err() || takes_no_locks) && !Files::of(path)?.is_some_and(|after| files.were_undisturbed(&after)) {
             continue;
         }
         let (snapshot, connection) = read?;
         open.insert(request.path.clone(), (connection, Instant::now()));
-        return Ok(Some(snapshot));
+        return Ok(Answer::Read(snapshot));
     }
     Err(Failure::Other("it kept changing while it was read".into()))
 }

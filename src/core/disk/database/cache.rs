@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::protocol::{Batch, Snapshot, Version};
+use super::protocol::{Answer, Batch, Snapshot, Version, Want};
 use super::{Cell, Database, Place, Query, Readers, Rows};
 use crate::disk::file::if_present;
 use crate::disk::order::{Moment, Order};
@@ -79,7 +79,8 @@ impl Cache {
         let known = self.known.remove(place);
         let exists = if_present(place.path.metadata(), &place.path)?.is_some();
         let last_version = known.as_ref().map(|known| known.database.version);
-        let Some(version) = (if exists { self.readers.version(place, last_version)? } else { None }) else {
+        let answer = if exists { self.readers.ask(place, Want::Version(last_version))? } else { Answer::Nothing };
+        let Answer::Read(Snapshot { version, .. }) = answer else {
             return Ok(None);
         };
         let (version, known) = if let Some(known) = known.filter(|old| old.database.schema_version() == version.schema)
@@ -120,7 +121,7 @@ impl Cache {
         {
             return Ok((query, database.version, rows.clone()));
         }
-        let Snapshot { version, mut results } = self.run(place, vec![Batch::of_one(sql, params)], false)?;
+        let Snapshot { version, mut results } = self.run(place, Want::rows(sql, params))?;
         let rows = Rc::new(results.pop().unwrap_or_default());
         if let Some(known) = self.known.get_mut(place) {
             let cells = rows.rows.iter().flatten();
@@ -136,15 +137,15 @@ impl Cache {
             sql: Cow::Borrowed(&same[0].sql),
             params: same.iter().map(|query| Cow::Borrowed(&*query.params)).collect(),
         });
-        let snapshot = self.run(place, batches.collect(), true)?;
+        let snapshot = self.run(place, Want::Digests(batches.collect()))?;
         Ok((snapshot.version, snapshot.results.iter().map(|rows| rows.digest).collect()))
     }
 
-    fn run(&mut self, place: &Place, batches: Vec<Batch>, digests_only: bool) -> Result<Snapshot> {
+    fn run(&mut self, place: &Place, want: Want) -> Result<Snapshot> {
         if let Some(error) = self.failed.get(place) {
             return Err(error.clone());
         }
-        let snapshot = self.readers.run(place, batches, digests_only);
+        let snapshot = self.readers.run(place, want);
         match &snapshot {
             Ok(snapshot) => drop(self.found_at(place, snapshot.version)),
             // One event that is too large says nothing of the other queries.

@@ -17,7 +17,7 @@ use foldhash::HashMap;
 
 pub(super) use self::cache::Cache;
 pub use self::protocol::{Anchor, Cell, Rows, Server};
-use self::protocol::{Batch, Version};
+use self::protocol::{Version, Want};
 pub use self::reader::Program;
 pub(super) use self::reader::Readers;
 use crate::Result;
@@ -33,7 +33,7 @@ pub(super) struct Place {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Query {
     sql: Arc<str>,
-    params: Arc<[Cell]>,
+    pub params: Arc<[Cell]>,
 }
 
 /// A database that exists, and what tables it has.
@@ -109,7 +109,7 @@ impl Database {
 }
 
 fn names(readers: &Readers, place: &Place, sql: &str, params: &[Cell]) -> Result<(Version, Vec<String>)> {
-    let snapshot = readers.run(place, vec![Batch::of_one(sql, params)], false)?;
+    let snapshot = readers.run(place, Want::rows(sql, params))?;
     let rows = snapshot.results.iter().flat_map(|found| &found.rows);
     Ok((snapshot.version, rows.filter_map(|row| row[0].name()).collect()))
 }

@@ -13,19 +13,40 @@ use crate::time::Time;
 
 /// The reader's argument. An upgrade replaces the executable under running processes, so raise the number with
 /// each change to this file, or to the SQL functions that the reader provides.
-pub const NAME: &str = "protocol-2";
+pub const NAME: &str = "protocol-3";
 /// How a reader exits if it is given another name.
 pub const REFUSED: u8 = 2;
 
-/// Runs all the queries in one short transaction. With none, it only asks for the version.
 #[derive(Serialize, Deserialize)]
 pub struct Request<'a> {
     pub path: OsString,
     pub anchor: Option<Arc<Anchor>>,
-    /// Lets the reader say that nothing has changed without beginning a transaction.
-    pub last_version: Option<Version>,
-    pub batches: Vec<Batch<'a>>,
-    pub digests_only: bool,
+    pub want: Want<'a>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Want<'a> {
+    /// If it is still this one, the reader can say so without a transaction.
+    Version(Option<Version>),
+    Rows(Batch<'a>),
+    /// All from one transaction.
+    Digests(Vec<Batch<'a>>),
+    /// Of SQLite only.
+    WrittenSince(LogPosition),
+}
+
+impl<'a> Want<'a> {
+    pub fn rows(sql: &'a str, params: &'a [Cell]) -> Self {
+        Self::Rows(Batch { sql: sql.into(), params: vec![params.into()] })
+    }
+
+    pub fn batches(&self) -> &[Batch<'a>] {
+        match self {
+            Self::Rows(batch) => std::slice::from_ref(batch),
+            Self::Digests(batches) => batches,
+            Self::Version(_) | Self::WrittenSince(_) => &[],
+        }
+    }
 }
 
 /// Where a store lives in PostgreSQL.
@@ -51,14 +72,28 @@ pub struct Batch<'a> {
     pub params: Vec<Cow<'a, [Cell]>>,
 }
 
-impl<'a> Batch<'a> {
-    pub fn of_one(sql: &'a str, params: &'a [Cell]) -> Self {
-        Self { sql: sql.into(), params: vec![params.into()] }
-    }
+pub type Reply = Result<Answer, Failure>;
+
+#[derive(Serialize, Deserialize)]
+pub enum Answer {
+    /// The SQLite file is missing or empty, or has no log to tell what was written.
+    Nothing,
+    Read(Snapshot),
+    Written(Written),
 }
 
-/// `None` if the SQLite file is missing or empty.
-pub type Reply = Result<Option<Snapshot>, Failure>;
+/// A guess at what the latest commits changed: the short texts in and near their rows.
+#[derive(Serialize, Deserialize)]
+pub struct Written {
+    pub position: LogPosition,
+    pub names: Vec<Cell>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct LogPosition {
+    pub salt: u32,
+    pub frames: u32,
+}
 
 #[derive(Serialize, Deserialize)]
 pub enum Failure {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
 use super::Place;
-use super::protocol::{self, Batch, Failure, Reply, Request, Snapshot, Version, receive, send};
+use super::protocol::{self, Answer, Failure, Reply, Request, Snapshot, Want, receive, send};
 use crate::{Error, Result};
 
 /// How long one request may take. While it lasts, its transaction keeps the gateway from emptying its log.
@@ -66,25 +66,16 @@ impl Readers {
         &self.spoiled_by
     }
 
-    /// `None` if there is no database.
-    pub fn version(&self, place: &Place, last_version: Option<Version>) -> Result<Option<Version>> {
-        Ok(self.ask(place, last_version, Vec::new(), false)?.map(|snapshot| snapshot.version))
+    pub fn run(&self, place: &Place, want: Want) -> Result<Snapshot> {
+        match self.ask(place, want)? {
+            Answer::Read(snapshot) => Ok(snapshot),
+            _ => Err(Error::unreadable(&place.path, "it was removed while being read")),
+        }
     }
 
-    pub fn run(&self, place: &Place, batches: Vec<Batch>, digests_only: bool) -> Result<Snapshot> {
-        let snapshot = self.ask(place, None, batches, digests_only)?;
-        snapshot.ok_or_else(|| Error::unreadable(&place.path, "it was removed while being read"))
-    }
-
-    fn ask(
-        &self,
-        place: &Place,
-        last_version: Option<Version>,
-        batches: Vec<Batch>,
-        digests_only: bool,
-    ) -> Result<Option<Snapshot>> {
-        let (path, anchor) = (place.path.to_path_buf(), place.anchor.clone());
-        let request = Request { path: path.clone().into(), anchor, last_version, batches, digests_only };
+    pub fn ask(&self, place: &Place, want: Want) -> Result<Answer> {
+        let path = place.path.to_path_buf();
+        let request = Request { path: path.clone().into(), anchor: place.anchor.clone(), want };
         let reply = match place.anchor {
             Some(_) => self.for_postgres.lock().unwrap_or_else(PoisonError::into_inner).ask(&request, self.time_limit),
             None if let Some(reply) = (self.shortcut)(&request) => Ok(reply),

@@ -1,0 +1,118 @@
+//! Guesses which rows the latest commits wrote, from the pages that they added to the write-ahead log
+//! (sqlite.org/fileformat2.html). It takes no lock, and a wrong guess only makes a wake late.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::ops::RangeInclusive;
+use std::path::Path;
+
+use sessions_wait_core::disk::database::Cell;
+use sessions_wait_core::disk::database::protocol::{LogPosition, Written};
+use sessions_wait_core::disk::file::side_file;
+
+use super::files::IndexHeader;
+
+const LOG_HEADER: u64 = 32;
+const FRAME_HEADER: usize = 24;
+const MOST_FRAMES: u32 = 64;
+/// The first byte of a page that holds a table's rows.
+const TABLE_LEAF: u8 = 0x0d;
+/// Long enough for a session's key or an id.
+const NAME_BYTES: RangeInclusive<usize> = 8..=256;
+
+pub fn written_since(database: &Path, header: &IndexHeader, since: LogPosition) -> Option<Written> {
+    let number = |at: usize| Some(u32::from_ne_bytes(*header[at..].first_chunk()?));
+    let position = LogPosition { salt: number(32)?, frames: number(16)? };
+    let page_bytes = match u16::from_ne_bytes([header[14], header[15]]) {
+        1 => 65_536,
+        bytes => usize::from(bytes),
+    };
+    // The log starts again from its first frame, with a new salt, after each checkpoint.
+    let seen = if since.salt == position.salt { since.frames } else { 0 };
+    let count = position.frames.saturating_sub(seen).min(MOST_FRAMES);
+    if count == 0 {
+        return Some(Written { position, names: Vec::new() });
+    }
+    let frame_bytes = FRAME_HEADER + page_bytes;
+    let (mut log, mut frames) = (File::open(side_file(database, "-wal")).ok()?, vec![0; count as usize * frame_bytes]);
+    log.seek(SeekFrom::Start(LOG_HEADER + u64::from(position.frames - count) * frame_bytes as u64)).ok()?;
+    log.read_exact(&mut frames).ok()?;
+    let mut names = Vec::new();
+    frames.chunks(frame_bytes).for_each(|frame| names_in_page(&frame[FRAME_HEADER..], &mut names));
+    names.sort_unstable();
+    names.dedup();
+    Some(Written { position, names: names.into_iter().map(|name| Cell::Bytes(name.into())).collect() })
+}
+
+fn names_in_page<'a>(page: &'a [u8], names: &mut Vec<&'a [u8]>) {
+    let [TABLE_LEAF, _, _, high, low, _, _, _, offsets @ ..] = page else { return };
+    for offset in offsets.as_chunks().0.iter().take(u16::from_be_bytes([*high, *low]).into()) {
+        names_in_row(page.get(u16::from_be_bytes(*offset).into()..).unwrap_or_default(), names);
+    }
+}
+
+/// A row is its length, its id, the length of a list of its columns' types, that list, and the columns.
+fn names_in_row<'a>(mut row: &'a [u8], names: &mut Vec<&'a [u8]>) -> Option<()> {
+    varint(&mut row).and(varint(&mut row))?;
+    let (mut types, mut columns) = row.split_at_checked(varint(&mut &*row)?)?;
+    varint(&mut types)?;
+    loop {
+        let kind = varint(&mut types)?;
+        let bytes = [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0].get(kind).copied().unwrap_or_else(|| (kind - 12) / 2);
+        let column = columns.split_off(..bytes)?;
+        names.extend((kind > 12 && NAME_BYTES.contains(&bytes)).then_some(column));
+    }
+}
+
+fn varint(bytes: &mut &[u8]) -> Option<usize> {
+    let length = bytes.iter().take(8).position(|byte| byte & 0x80 == 0)? + 1;
+    Some(bytes.split_off(..length)?.iter().fold(0, |number, byte| number << 7 | usize::from(byte & 0x7f)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::files::read_header;
+    use super::*;
+
+    #[test]
+    fn names_the_rows_of_the_new_commits_only() {
+        let folder = std::env::temp_dir().join(format!("sessions-wait-log-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        let path = folder.join("test.sqlite");
+        let database = rusqlite::Connection::open(&path).unwrap();
+        let rows = "(1, 'agent:main:first', zeroblob(3000)), (70000, 'agent:main:second', zeroblob(3000))";
+        database
+            .execute_batch(&format!(
+                "PRAGMA journal_mode = WAL; CREATE TABLE runs (at, key, payload); INSERT INTO runs VALUES {rows}"
+            ))
+            .unwrap();
+        let index = File::open(side_file(&path, "-shm")).unwrap();
+        let mut position =
+            written_since(&path, &read_header(&index).unwrap(), LogPosition::default()).unwrap().position;
+        for (sql, expected) in [
+            ("UPDATE runs SET at = 90000 WHERE at = 70000", vec!["agent:main:second"]),
+            ("", vec![]),
+            ("PRAGMA wal_checkpoint(TRUNCATE); UPDATE runs SET at = 1.5 WHERE at = 1", vec!["agent:main:first"]),
+        ] {
+            database.execute_batch(sql).unwrap();
+            let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
+            assert_eq!(written.names, expected.into_iter().map(Cell::from).collect::<Vec<_>>(), "{sql}");
+            position = written.position;
+        }
+        drop((database, index));
+        std::fs::remove_dir_all(folder).unwrap();
+    }
+
+    #[test]
+    fn a_page_that_is_being_overwritten_causes_no_panic() {
+        for seed in 0..2000_u64 {
+            let mut page: Vec<_> =
+                (0..512).map(|at| crate::reader::digest((seed, at)).to_le_bytes()[0] >> (at % 2 * 7)).collect();
+            page[0] = TABLE_LEAF;
+            page.iter_mut().skip(8).step_by(2).take(20).for_each(|high| *high &= 1);
+            let mut names = Vec::new();
+            names_in_page(&page, &mut names);
+            assert!(names.iter().all(|name| NAME_BYTES.contains(&name.len())));
+        }
+    }
+}
