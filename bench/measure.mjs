@@ -1,5 +1,5 @@
 // Clocks, statistics and process accounting (Linux) for the benchmarks.
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { State } from "../__test__/support/state.js";
 import { native } from "../js/native.js";
 
@@ -8,7 +8,7 @@ export const EXECUTABLE = native().executable;
 /** Milliseconds on a clock that all processes share. */
 export const now = () => Number(process.hrtime.bigint() / 1000n) / 1000;
 
-export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.floor((values.length - 1) * share)];
+export const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.round((values.length - 1) * share)];
 export const median = (values) => percentile(values, 0.5);
 export const ms = (value) => `${value.toFixed(Math.abs(value) < 10 ? 2 : 0)} ms`;
 export const times = (ratio) => `${ratio.toFixed(ratio < 10 ? 2 : 0)}x`;
@@ -19,14 +19,22 @@ export async function timed(work) {
   return now() - began;
 }
 
-/** The medians of several trials, taken in turns so that noise falls on all alike. */
-export async function inTurns(rounds, ...trials) {
+/** A median, and the range of the middle half. */
+export function spread(values) {
+  const [low, high] = [0.25, 0.75].map((share) => ms(percentile(values, share)).replace(" ms", ""));
+  return `${ms(median(values))} (${low} to ${high})`;
+}
+
+/** The results of several trials, taken in turns so that noise falls on all alike. */
+export async function samplesInTurns(rounds, ...trials) {
   const results = trials.map(() => []);
   for (let round = 0; round < rounds; round++) {
     for (const [index, trial] of trials.entries()) results[index].push(await trial());
   }
-  return results.map(median);
+  return results;
 }
+
+export const inTurns = async (rounds, ...trials) => (await samplesInTurns(rounds, ...trials)).map(median);
 
 /** Yields what `use` yields, with a scratch state folder that is removed afterwards. */
 export async function* withState(layout, use) {
@@ -38,26 +46,19 @@ export async function* withState(layout, use) {
   }
 }
 
-/** The totals of this process and its reader. */
-export function footprint() {
+/** The totals of a process and its readers. */
+export function footprint(parent = process.pid) {
   const tasksOf = (pid) => readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}`);
   const read = (path) => readFileSync(path, "utf8");
-  const children = tasksOf("self").flatMap((task) => read(`${task}/children`).split(" ").filter(Boolean));
-  const pids = ["self", ...children.filter((pid) => read(`/proc/${pid}/cmdline`).includes("\0reader\0"))];
+  const children = tasksOf(parent).flatMap((task) => read(`${task}/children`).split(" ").filter(Boolean));
+  const pids = [parent, ...children.filter((pid) => read(`/proc/${pid}/cmdline`).includes("\0reader\0"))];
   const tasks = pids.flatMap(tasksOf);
+  // A reader's timer thread may end at any moment, having used next to nothing.
+  const nanoseconds = (task) => (existsSync(task) ? Number(read(`${task}/schedstat`).split(" ")[0]) : 0);
   const sum = (values) => values.reduce((total, value) => total + value, 0);
   return {
-    cpuMs: sum(tasks.map((task) => Number(read(`${task}/schedstat`).split(" ")[0]))) / 1e6,
+    cpuMs: sum(tasks.map(nanoseconds)) / 1e6,
     megabytes: sum(pids.map((pid) => Number(/^Pss:\s+(\d+)/m.exec(read(`/proc/${pid}/smaps_rollup`))[1]))) / 1024,
     threads: tasks.length,
-    watchers: readdirSync("/proc/self/fd").filter(isWatcher).length,
   };
-}
-
-function isWatcher(descriptor) {
-  try {
-    return readlinkSync(`/proc/self/fd/${descriptor}`).includes("inotify");
-  } catch {
-    return false; // the descriptor of the listing itself
-  }
 }

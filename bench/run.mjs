@@ -5,9 +5,10 @@ import { parseArgs } from "node:util";
 
 const BENCHMARKS = {
   wake: () => import("./wake.mjs"),
-  check: () => import("./check.mjs"),
+  cold: () => import("./cold.mjs"),
   start: () => import("./start.mjs"),
   many: () => import("./many.mjs"),
+  postgres: () => import("./postgres.mjs"),
   gateway: () => import("./gateway.mjs"),
 };
 

@@ -5,8 +5,6 @@ import { now } from "./measure.mjs";
 const query = new Sqlite(process.argv[2]).prepare("SELECT payload_json FROM subagent_runs WHERE child_session_key = ?");
 
 process.on("message", (key) => {
-  process.send("spinning", () => {
-    while (!query.get(key).payload_json.includes('"endedAt"'));
-    process.send(now());
-  });
+  while (!query.get(key).payload_json.includes('"endedAt"'));
+  process.send(now());
 });

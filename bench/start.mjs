@@ -1,37 +1,27 @@
 // What a whole new process costs, on a real gateway's state.
-import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync } from "node:fs";
-import { NEWEST, startGateway } from "../__test__/gateway/rig/index.js";
-import { waitSession } from "../index.js";
-import { EXECUTABLE, inTurns, ms, timed, times } from "./measure.mjs";
-
-const GNU_TIME = "/usr/bin/time";
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { NEWEST, installHost } from "../__test__/gateway/rig/index.js";
+import { EXECUTABLE, median, ms, samplesInTurns, spread, timed, times } from "./measure.mjs";
+import { newInstallation } from "./old-install.mjs";
 
 export default async function* ({ quick }) {
-  const gateway = await startGateway(NEWEST, { plugin: false });
+  const [host, { dir, recent }] = [await installHost(NEWEST), await newInstallation()];
+  const home = mkdtempSync(join(tmpdir(), "home-"));
+  cpSync(dir, join(home, ".openclaw"), { recursive: true });
+  const env = { PATH: host.path, HOME: home, OPENCLAW_OFFLINE: "1", OPENCLAW_NO_AUTO_UPDATE: "1" };
+  const run = (program, ...args) => () => timed(() => execFileSync(program, args, { env, stdio: "ignore" }));
   try {
-    const { env, host, stateDir } = gateway;
-    const child = await gateway.session().spawn();
-    await child.say("Done.");
-    await waitSession(child.key, { stateDir });
-    const run = ([program, ...args]) => () => timed(() => execFileSync(program, args, { env, stdio: "ignore" }));
-    const memory = (command) => {
-      if (!existsSync(GNU_TIME)) return "";
-      const { stderr } = spawnSync(GNU_TIME, ["-f", "%M", ...command], { env, encoding: "utf8" });
-      return `, ${(Number(stderr.trim().split("\n").at(-1)) / 1024).toFixed(0)} MB`;
-    };
+    const show = run(host.node, host.entry, "tasks", "show", recent.runId);
+    const [ours, theirs] = await samplesInTurns(quick ? 3 : 5, run(EXECUTABLE, "check", recent.key), show);
+    yield ["`sessions-wait check`, whole process", spread(ours), `\`openclaw tasks show\`: ${spread(theirs)}`, `${times(median(theirs) / median(ours))} faster`];
 
-    const check = [EXECUTABLE, "check", child.key];
-    const show = [host.node, host.entry, "tasks", "show", child.runId];
-    const [ours, theirs] = await inTurns(quick ? 3 : 9, run(check), run(show));
-    yield ["`sessions-wait check`, whole process", ms(ours) + memory(check), `\`openclaw tasks show\`: ${ms(theirs)}${memory(show)}`, `${times(theirs / ours)} faster`];
-
-    const script = `import(${JSON.stringify(new URL("../index.js", import.meta.url))}).then((library) => library.checkSession("${child.key}"))`;
-    for (const [name, node] of [[process.version, process.execPath], ["the gateway's", host.node]]) {
-      const [first, empty] = await inTurns(quick ? 15 : 61, run([node, "-e", script]), run([node, "-e", "0"]));
-      yield [`first check in a new Node (${name}), import included`, ms(first), `\`node -e 0\`: ${ms(empty)}`, `${ms(first - empty)} more`];
-    }
+    const script = `import(${JSON.stringify(new URL("../index.js", import.meta.url))}).then((library) => library.checkSession("${recent.key}"))`;
+    const [first, empty] = await samplesInTurns(quick ? 9 : 31, run(process.execPath, "-e", script), run(process.execPath, "-e", "0"));
+    yield ["first check in a new Node, import included", spread(first), `\`node -e 0\`: ${spread(empty)}`, `${ms(median(first) - median(empty))} more`];
   } finally {
-    await gateway.close();
+    rmSync(home, { recursive: true });
   }
 }
