@@ -33,7 +33,11 @@ export type Options = {
   minFinished?: number;
   /** In a group, return as soon as one ends badly or cannot be found. */
   failFast?: boolean;
-  /** An RFC 3339 time or `now`: count only a run that starts after it, even of a session that does not exist yet. */
+  /** Return when a child needs an answer or an approval. */
+  attention?: boolean;
+  /** Return when a child has done nothing for this many seconds. Off by default. */
+  maxIdleSeconds?: number;
+  /** An RFC 3339 time or `now`: take the first run that starts after it, even of a session that does not exist yet. */
   after?: string | Date;
   /** Globs, under the child's `cwd`, of the files that it was to write. */
   artifacts?: string[];
@@ -55,11 +59,15 @@ export type Options = {
 export type Group = {
   /** `closed`: all have settled, enough have finished, or one has failed fast. */
   status: "closed" | "timeout" | "running";
+  woke_for?: WokeFor;
   sessions: Report[];
   /** The keys of those still at work. */
   pending: string[];
   hint?: string;
 };
+
+/** Why a wait returned early. `message`: someone wrote to the caller. */
+export type WokeFor = "message" | "question" | "approval" | "idle" | "queued";
 
 /** The state of one session. `timeout` comes from a wait and `running` from a check: both mean "still at work". */
 export type Report = OneOf<{
@@ -68,6 +76,11 @@ export type Report = OneOf<{
   session_key: string;
   run_id?: string;
   label?: string;
+  task_name?: string;
+  /** The key of the session that spawned it. */
+  parent?: string;
+  model?: string;
+  started_at?: string;
   message_count: number;
   /** The record or store that was read. */
   file?: string | null;
@@ -89,6 +102,10 @@ export type Report = OneOf<{
   result_partial?: boolean;
   duration_ms?: number;
   usage?: Usage;
+  /** The keys of its children that are still at work. */
+  pending_children?: string[];
+  /** A collector's value for its `outputSchema`. `result` holds the same as JSON text. */
+  structured?: undefined;
   /** The files that match a glob and changed during the run. */
   artifacts?: Artifact[];
   /** How many more there are than fit in a tool's reply. */
@@ -104,9 +121,22 @@ export type Report = OneOf<{
 } | {
   status: "timeout";
   phase: Phase;
+  woke_for?: WokeFor;
+  needs?: Needs;
+  /** What it asked, if it needs an answer. */
+  question?: string;
+  /** The tool that it is in. */
+  activity?: string;
+  /** How many tools it has called. */
+  tool_calls?: number;
   session_key: string;
   run_id?: string;
   label?: string;
+  task_name?: string;
+  /** The key of the session that spawned it. */
+  parent?: string;
+  model?: string;
+  started_at?: string;
   message_count: number;
   /** The record or store that was read. */
   file?: string | null;
@@ -125,9 +155,22 @@ export type Report = OneOf<{
 } | {
   status: "running";
   phase: Phase;
+  woke_for?: WokeFor;
+  needs?: Needs;
+  /** What it asked, if it needs an answer. */
+  question?: string;
+  /** The tool that it is in. */
+  activity?: string;
+  /** How many tools it has called. */
+  tool_calls?: number;
   session_key: string;
   run_id?: string;
   label?: string;
+  task_name?: string;
+  /** The key of the session that spawned it. */
+  parent?: string;
+  model?: string;
+  started_at?: string;
   message_count: number;
   /** The record or store that was read. */
   file?: string | null;
@@ -160,10 +203,12 @@ export type Report = OneOf<{
 /** How a run ended. `lost`: its gateway is gone. `unknown`: the only record of it holds no outcome. */
 export type Outcome = "ok" | "failed" | "timed_out" | "cancelled" | "lost" | "unknown";
 
-/** Tokens that the run spent. */
+/** What the run spent. */
 export type Usage = {
   input_tokens: number;
   output_tokens: number;
+  /** The host's estimate, where it knows the model's prices. */
+  cost_usd?: number;
 };
 
 export type Artifact = {
@@ -173,5 +218,8 @@ export type Artifact = {
   modified_at: string;
 };
 
-/** What an unfinished child is doing. `paused`: it yielded to its own children. */
+/** What an unfinished child is doing. `paused`: it has yielded, to its own children or for an answer. */
 export type Phase = "queued" | "running" | "paused";
+
+/** What a child cannot go on without. */
+export type Needs = "answer" | "approval";

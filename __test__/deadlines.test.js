@@ -70,7 +70,7 @@ describe("deadlines", { concurrency: true }, () => {
     const caller = state.spawn();
     const args = { session_key: state.queue({ parent: caller.key }).key, ...LONG };
     const report = await takes(2, 33, () => toolsFor(state, caller.key).wait(args));
-    assertFields(report, { status: "timeout", phase: "queued", hint: /sessions_yield/ });
+    assertFields(report, { status: "running", phase: "queued", woke_for: "queued" });
   });
 
   test("a top-level caller holds no slot, and waits on for a queued child", async (t) => {

@@ -41,7 +41,7 @@ const NATIVE = {
 };
 
 const ACP = {
-  "an answer": [(child) => child.narrate().finish("It is 42."), ok(/^(Let me look at the file\.\s*)?It is 42\.$/)],
+  "an answer": [(child) => child.narrate().finish("It is 42."), ok("It is 42.")],
   "an answer longer than acpx keeps": [(child) => child.finish(LONG), { ...ok(LONG), result_partial: undefined }],
   "an error": [
     (child) => child.narrate().fail("quota exceeded"),

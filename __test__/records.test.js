@@ -63,13 +63,14 @@ describe("a short record", () => {
 });
 
 describe("a record as acpx writes it", () => {
-  test("gives its text blocks joined by newlines, without thinking or tools", async (t) => {
+  test("gives its last text blocks joined by newlines, without narration, thinking or tools", async (t) => {
     const state = scratch(t);
     const blocks = [
       { Thinking: { text: "private" } },
       "Let me look.",
       { ToolUse: { raw_input: "secret" } },
       "It is 42.",
+      "Really.",
     ];
     assertFields(
       await check(
@@ -80,7 +81,7 @@ describe("a record as acpx writes it", () => {
           .say(...blocks)
           .close(),
       ),
-      unknown("Let me look.\nIt is 42."),
+      unknown("It is 42.\nReally."),
     );
   });
 

@@ -74,8 +74,8 @@ pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &
         Operation::List => Mode::Check,
     };
     let options = parse::<Option<Options>>(options)?.unwrap_or_default();
-    let mut call = options.call(engine, locate(options.state_dir.as_deref())?, mode)?;
-    call.progress = progress;
+    let call = options
+        .call(wait::Setting { progress, ..wait::Setting::new(engine, locate(options.state_dir.as_deref())?) }, mode)?;
     let invalid = |message: &str| Error::InvalidArgument(message.into());
     let targets = match operation {
         Operation::List => {
@@ -95,7 +95,7 @@ pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &
         }
     };
     Ok(Box::pin(async move {
-        let mut reply = call.run(targets).await?;
+        let mut reply = wait::run(&call, targets).await?;
         options.page(&mut reply)?;
         to_js(&reply)
     }))
@@ -125,5 +125,10 @@ fn call_tool(
 }
 
 fn progress(link: Arc<Link>) -> Progress {
-    Box::new(move |_, report| to_js(&report).into_iter().for_each(|json| link.tell("progress", json)))
+    Box::new(move |_, mut report| {
+        report.shorten();
+        if let Ok(json) = to_js(&report) {
+            link.tell("progress", json);
+        }
+    })
 }

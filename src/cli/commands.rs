@@ -4,7 +4,7 @@ use sessions_wait_core::Result;
 use sessions_wait_core::report::Report;
 use sessions_wait_core::time::Time;
 use sessions_wait_core::wait::options::{Mode, Options};
-use sessions_wait_core::wait::{self, Targets};
+use sessions_wait_core::wait::{self, Setting, Targets};
 
 use crate::arguments::{Cli, List, Look};
 use crate::exit::Exit;
@@ -13,17 +13,18 @@ use crate::{reader, terminal};
 
 pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode) -> Result<Exit> {
     let began_at = Time::now();
-    let mut call = options.call(reader::engine()?, cli.home()?, mode)?;
     let targets = match (&look.children_of, &look.targets[..]) {
         (Some(parent), _) => Targets::ChildrenOf(options.target(parent, "--children-of")?),
         (None, [one]) if options.min_finished <= Some(1) => Targets::One(options.target(one, "TARGET")?),
         (None, several) => options.targets(several, "TARGET")?,
     };
     let live = Live::start(&look.targets).filter(|_| mode == Mode::Wait);
-    call.progress = live.as_ref().map(Live::progress);
-    let reply = call.run(targets).await;
+    let setting =
+        Setting { progress: live.as_ref().map(Live::progress), ..Setting::new(reader::engine()?, cli.home()?) };
+    let reply = wait::run(&options.call(setting, mode)?, targets).await;
     drop(live);
-    let reply = reply?;
+    let mut reply = reply?;
+    options.page(&mut reply)?;
 
     if cli.json {
         terminal::print_json(&reply);
@@ -50,11 +51,11 @@ fn note_old_end(report: &Report, began_at: Time) {
 pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
     let options = Options::default();
     let parent = list.children_of.as_deref().map(|parent| options.target(parent, "--children-of")).transpose()?;
-    let call = options.call(reader::engine()?, cli.home()?, Mode::Check)?;
+    let call = options.call(Setting::new(reader::engine()?, cli.home()?), Mode::Check)?;
     let reports = wait::list(&call, parent.clone(), list.active).await?;
     // A mistyped parent must not pass for one without children.
     if let Some(parent) = parent.filter(|_| reports.is_empty()) {
-        let family = call.run(Targets::ChildrenOf(parent)).await?;
+        let family = wait::run(&call, Targets::ChildrenOf(parent)).await?;
         if let [unknown @ Report::NotFound { .. }] = family.reports() {
             terminal::note(unknown.hint().unwrap_or_default());
             return Ok(Exit::NotFound);

@@ -36,7 +36,11 @@ impl Exit {
     pub fn of_reply(reply: &Reply) -> Self {
         let condition_was_met = matches!(reply, Reply::Group(group) if group.status == GroupStatus::Closed);
         let exits = reply.reports().iter().map(Self::of_report);
-        exits.filter(|exit| !(condition_was_met && *exit == Self::Unfinished)).min().unwrap_or(Self::Ok)
+        exits.filter(|exit| !(condition_was_met && *exit == Self::Unfinished)).min().unwrap_or(if condition_was_met {
+            Self::Ok
+        } else {
+            Self::Unfinished
+        })
     }
 
     pub fn of_report(report: &Report) -> Self {

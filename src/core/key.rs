@@ -6,10 +6,12 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::time::Time;
+
 macro_rules! name_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
+        #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
         #[serde(transparent)]
         #[schemars(inline, description = "")]
         pub struct $name(Arc<str>);
@@ -62,11 +64,30 @@ impl SessionKey {
         self.bare().starts_with("acp:")
     }
 
+    /// The job of a key that ends in `cron:<job>`, and with `:run:<session id>` after that, the session id too.
+    pub fn cron_job(&self) -> Option<(&str, Option<&str>)> {
+        let job = self.bare().strip_prefix("cron:")?;
+        Some(job.split_once(":run:").map_or((job, None), |(job, session_id)| (job, Some(session_id))))
+    }
+
     /// The UUID of a key that ends in `acp:<uuid>` or `subagent:<uuid>`.
     pub fn child_id(&self) -> Option<&str> {
         let mut segments = self.rsplit(':');
         let id = segments.next()?;
         let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
         (is_uuid && matches!(segments.next()?, "acp" | "subagent")).then_some(id)
+    }
+}
+
+impl RunId {
+    /// Whether this is the id of a turn in which the host tells a session of its child's end.
+    pub fn is_announce(&self) -> bool {
+        self.starts_with("announce:")
+    }
+
+    /// The job of a cron run's id: `cron:<job>:<time>…` in its task row, or `manual:<job>:<time>:<n>` from `cron.run`.
+    pub fn cron_job(&self) -> Option<(&str, Time)> {
+        let mut segments = self.strip_prefix("cron:").or_else(|| self.strip_prefix("manual:"))?.split(':');
+        Some((segments.next()?, Time(segments.next()?.parse().ok()?)))
     }
 }

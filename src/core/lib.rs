@@ -1,12 +1,11 @@
 //! Says whether an OpenClaw session has finished, how it ended and what it answered.
 //!
 //! ```text
-//! target ──► stores give facts ──► verdict ──► report
-//!                 ▲
-//!        engine: reads the disk, and reads again when it changes
+//! stores ──► facts ──► runs ──► one run ──► verdict ──► report
 //! ```
 //!
-//! `wait` drives that flow, and `tools` fits it to a model. This crate links no SQLite: see [`disk::sqlite`].
+//! `look` decides what to read, and `engine` reads it again when it changes. `wait` drives all that for a call,
+//! and `tools` fits a call to a model. This crate links no SQLite: see [`disk::database`].
 
 pub mod disk;
 pub mod engine;
@@ -15,7 +14,9 @@ pub mod facts;
 pub mod home;
 pub mod key;
 pub mod limits;
+pub mod look;
 pub mod report;
+pub mod runs;
 pub mod stores;
 pub mod target;
 pub mod time;

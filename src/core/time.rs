@@ -14,12 +14,19 @@ use serde_json::Value;
 pub struct Time(pub i64);
 
 impl Time {
+    /// Later than any time on record.
+    pub const NEVER: Self = Self(i64::MAX);
+
     pub fn now() -> Self {
         SystemTime::now().into()
     }
 
     pub fn parse(text: &str) -> Option<Self> {
         text.parse::<jiff::Timestamp>().ok().map(|stamp| Self(stamp.as_millisecond()))
+    }
+
+    pub fn whole_minute(self) -> Self {
+        Self(self.0 - self.0.rem_euclid(60_000))
     }
 
     /// Zero if `earlier` is later.

@@ -11,7 +11,7 @@ use console::style;
 use serde::Serialize;
 use sessions_wait_core::disk::Disk;
 use sessions_wait_core::disk::database::Program;
-use sessions_wait_core::facts::{Facts, Gateway};
+use sessions_wait_core::facts::Gateway;
 use sessions_wait_core::home::{Home, Layout, Release};
 use sessions_wait_core::stores::gateway;
 
@@ -65,7 +65,7 @@ fn diagnose(home: &Home, reader: PathBuf) -> Diagnosis {
     let (disk, mut findings) = (&mut Disk::new(&Program::new(reader), true), Findings::default());
     let layout = Layout::read(disk, home);
     let version = layout.config["meta"]["lastTouchedVersion"].as_str();
-    let gateway = gateway::read(disk, &layout, &Facts::new("agent:main:main".into()));
+    let gateway = gateway::read(disk, &layout, "main");
     let stores = stores::examine(disk, &layout, &mut findings);
     let has_old_store = stores.iter().any(|store| store.path.ends_with("sessions.json"));
     let release = version.map_or(if has_old_store { Release(2026, 7) } else { Release(2026, 9) }, Release::parse);

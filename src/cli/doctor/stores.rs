@@ -69,7 +69,7 @@ fn runs(disk: &mut Disk, layout: &Layout) -> Result<Vec<Store>> {
 
 fn task_ledger(disk: &mut Disk, layout: &Layout) -> Result<Vec<Store>> {
     let ledger = tasks::open(disk, layout)?;
-    Ok(Vec::from_iter(ledger.map(|open| store("tasks", &open.path, "", "SQLite"))))
+    Ok(Vec::from_iter(ledger.map(|open| store("tasks", &open.0.path, "", "SQLite"))))
 }
 
 fn sessions_of(disk: &mut Disk, layout: &Layout, agent: &str) -> Result<Vec<Store>> {

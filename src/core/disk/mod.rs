@@ -19,7 +19,6 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-pub use self::database as sqlite;
 use self::database::protocol::Version;
 use self::database::{Anchor, Cache, Cell, Database, Place, Program, Readers, Rows};
 use self::dependencies::Seen;

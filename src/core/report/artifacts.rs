@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::{Component, Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use glob::{MatchOptions, Pattern};
@@ -66,7 +67,7 @@ impl Glob {
     }
 
     /// Relative paths. A name such as `[id].md` also stands for itself.
-    fn paths(&self, cwd: &Path) -> Result<Vec<PathBuf>> {
+    fn paths(&self, cwd: &Path, is_wanted: &AtomicBool) -> Result<Vec<PathBuf>> {
         let mut paths = vec![self.base.iter().chain(&self.rest).collect()];
         let root = cwd.join(&self.base);
         if self.rest.as_os_str().is_empty() || !is_inside(&root, cwd) {
@@ -74,8 +75,10 @@ impl Glob {
         }
         let depth = if self.pattern.as_str().contains("**") { usize::MAX } else { self.rest.iter().count() };
         let walk = WalkDir::new(&root).min_depth(1).max_depth(depth).follow_links(true).into_iter();
-        for (walked, entry) in
-            walk.filter_entry(|entry| !entry.path_is_symlink() || is_inside(entry.path(), cwd)).enumerate()
+        for (walked, entry) in walk
+            .filter_entry(|entry| !entry.path_is_symlink() || is_inside(entry.path(), cwd))
+            .take_while(|_| is_wanted.load(Ordering::Relaxed))
+            .enumerate()
         {
             if walked == limits::ARTIFACT_SEARCH {
                 return Err(Error::ArgumentLimit(format!(
@@ -98,7 +101,8 @@ fn is_inside(path: &Path, real_cwd: &Path) -> bool {
     path.canonicalize().is_ok_and(|real| real.starts_with(real_cwd))
 }
 
-pub fn collect(globs: &[Glob], run: &About) -> Result<Artifacts> {
+/// The walk stops short once `is_wanted` is false.
+pub fn collect(globs: &[Glob], run: &About, is_wanted: &AtomicBool) -> Result<Artifacts> {
     let cwd = run.place.as_ref().and_then(|place| Path::new(place.cwd.as_ref()?).canonicalize().ok());
     let written = |cwd: &Path, relative: PathBuf| {
         let path = cwd.join(&relative);
@@ -115,7 +119,7 @@ pub fn collect(globs: &[Glob], run: &About) -> Result<Artifacts> {
     let (mut found, mut missing) = (BTreeMap::new(), Vec::new());
     for glob in globs {
         let files: Vec<_> = match &cwd {
-            Some(cwd) => glob.paths(cwd)?.into_iter().filter_map(|path| written(cwd, path)).collect(),
+            Some(cwd) => glob.paths(cwd, is_wanted)?.into_iter().filter_map(|path| written(cwd, path)).collect(),
             None => Vec::new(),
         };
         missing.extend(files.is_empty().then(|| glob.typed.clone()));

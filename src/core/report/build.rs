@@ -1,100 +1,148 @@
 //! Words a verdict as a report.
 
 use super::page::Page;
-use super::{About, Closed, Place, Report, Unfinished};
-use crate::facts::{Answer, End, Facts, Gateway, Outcome};
+use super::{About, Closed, Needs, Place, Report, Unfinished, activity, hints};
+use crate::facts::{Announce, Answer, End, Outcome};
+use crate::key::{RunId, SessionKey};
+use crate::look::Profile;
+use crate::runs::Run;
 use crate::target::TURN_MARK;
 use crate::time::Time;
-use crate::verdict::{Phase, State, Verdict};
+use crate::verdict::{self, Evidence, Need, Phase, Verdict};
 
 impl Report {
-    pub fn new(facts: &Facts, verdict: &Verdict) -> Self {
-        match &verdict.state {
-            State::Unfinished { phase, .. } => Self::at_work(facts, verdict, *phase),
-            State::Lost { evidence, .. } => {
-                closed(facts, verdict, &End { at: None, outcome: Outcome::Lost, error: Some(evidence.clone()) }, None)
+    pub fn new(session: &Profile, evidence: &Evidence, verdict: &Verdict) -> Self {
+        let run = &evidence.run;
+        match verdict {
+            Verdict::Unfinished { phase, need, until } => {
+                at_work(session, evidence, *phase, need.as_ref(), until.is_some())
             }
-            State::Closed { end, answer } => closed(facts, verdict, end, answer.as_ref()),
+            Verdict::Lost { reason, .. } => {
+                let end = End { at: None, outcome: Outcome::Lost, error: Some(reason.clone()) };
+                closed(session, run, &end, None, &[])
+            }
+            Verdict::Closed { end, answer, pending_children } => {
+                closed(session, run, end, answer.as_ref(), pending_children)
+            }
         }
     }
 
-    pub fn at_work(facts: &Facts, verdict: &Verdict, phase: Phase) -> Self {
-        let doing = match phase {
-            Phase::Queued => "It has not started yet",
-            Phase::Running => "It is still at work",
-            Phase::Paused => "It is waiting for its own children",
-        };
-        let doubt = match (facts.gateway, &verdict.state) {
-            (_, State::Unfinished { until: Some(_), .. }) | (Gateway::Alive { .. }, _) => "",
-            (Gateway::Unknown, _) => " (no lock file here shows whether its gateway is alive)",
-            (Gateway::Dead { .. }, _) => " (its gateway looks dead, but that is not certain yet)",
-        };
-        let hint = Some(format!("{doing}{doubt}: wait again, and do not respawn it."));
-        Self::Running(Box::new(Unfinished { phase, about: About { hint, ..about(facts, verdict, true) } }))
+    /// For a run whose gateway seems gone, while a restart may yet take it up.
+    pub fn in_doubt(session: &Profile, evidence: &Evidence, phase: Phase) -> Self {
+        at_work(session, evidence, phase, None, false)
+    }
+
+    /// For a run that is yet to come, of a session that may be yet to come too.
+    pub fn awaited(key: SessionKey, session: Option<&Profile>) -> Self {
+        let about = session.map_or_else(
+            || About { lasting_name: key.to_string(), session_key: key, ..About::default() },
+            about_session,
+        );
+        let hint = Some(format!("It has not started yet: {}", hints::WAIT_AGAIN));
+        Self::Running(Box::new(Unfinished::new(Phase::Queued, About { hint, ..about })))
     }
 }
 
-fn closed(facts: &Facts, verdict: &Verdict, end: &End, answer: Option<&Answer>) -> Report {
-    let is_missing = answer.is_none() && !end.outcome.is_bad();
-    let is_partial = is_missing || matches!(answer, Some(Answer::Cut(_)));
-    let hint = match end.outcome {
-        Outcome::Lost => Some("Its gateway went away mid-run: look at what it left behind before you spawn it again."),
-        _ if is_missing => Some("Its transcript is damaged or archived, so the answer cannot be read."),
-        _ if is_partial => Some("Only a cut copy of the answer exists: ask the child for the rest."),
-        Outcome::Unknown => Some("Its record does not say how it ended: judge by the result."),
-        _ => None,
+impl Unfinished {
+    fn new(phase: Phase, about: About) -> Self {
+        Self {
+            phase,
+            about,
+            woke_for: None,
+            needs: None,
+            question: None,
+            activity: None,
+            tool_calls: None,
+            need_id: None,
+        }
+    }
+}
+
+fn at_work(session: &Profile, evidence: &Evidence, phase: Phase, need: Option<&Need>, is_held: bool) -> Report {
+    let run = &evidence.run;
+    let hint = Some(hints::unfinished(evidence, phase, need, is_held));
+    let (needs, question, need_id) = match need {
+        Some(Need::Answer(asked)) => {
+            let question = Some(asked.to_string()).filter(|question| !question.is_empty());
+            (Some(Needs::Answer), question, Some(format!("question {:?}", run.last_message_at())))
+        }
+        Some(Need::Approval(id)) => (Some(Needs::Approval), None, Some(format!("approval {id}"))),
+        None => (None, None, None),
     };
+    Report::Running(Box::new(Unfinished {
+        needs,
+        question,
+        need_id,
+        activity: activity::tool(run),
+        tool_calls: activity::tool_calls(run),
+        ..Unfinished::new(phase, About { hint, ..with_activity(about_run(session, run), run) })
+    }))
+}
+
+fn closed(session: &Profile, run: &Run, end: &End, answer: Option<&Answer>, pending_children: &[SessionKey]) -> Report {
+    let about = About {
+        hint: hints::closed(end.outcome, answer).map(String::from),
+        ended_at: end.at,
+        ..about_run(session, run)
+    };
+    // Scripts that read acpx records compare this time as it was written.
     let written_time =
-        facts.record.as_ref().filter(|_| !facts.is_known_to_host()).and_then(|record| record.closed_at.clone());
-    let duration = end.at.zip(verdict.started_at).map(|(ended, started)| ended.since(started));
+        run.record.as_ref().and_then(|record| record.closed_at.clone()).filter(|time| Time::parse(time) == end.at);
+    let duration = end.at.zip(about.started_at).map(|(ended, started)| ended.since(started));
     let unexplained =
         || (end.outcome == Outcome::Failed).then(|| "The run failed, and OpenClaw recorded no reason.".into());
     Report::Closed(Box::new(Closed {
         outcome: end.outcome,
-        about: About { hint: hint.map(String::from), ended_at: end.at, ..about(facts, verdict, end.outcome.is_bad()) },
+        about: if end.outcome.is_bad() { with_activity(about, run) } else { about },
         closed_at: written_time.or_else(|| end.at.map(|at| at.to_string())),
         error: end.error.clone().or_else(unexplained),
         silent: answer == Some(&Answer::Silent),
-        result_partial: is_partial,
+        result_partial: answer.map_or(!end.outcome.is_bad(), Answer::is_cut),
         duration_ms: duration.and_then(|duration| duration.as_millis().try_into().ok()),
-        usage: facts.session.as_ref().filter(|_| verdict.is_newest).and_then(|session| session.usage),
+        usage: activity::usage(run),
+        pending_children: pending_children.to_vec(),
+        structured: answer.and(verdict::structured(run)).and_then(|json| serde_json::from_str(json).ok()),
         artifacts: None,
         page: Some(Page::whole(answer.and_then(Answer::text).map(ToString::to_string))),
     }))
 }
 
-fn about(facts: &Facts, verdict: &Verdict, with_activity: bool) -> About {
-    let (run, session, record) = (facts.runs.first(), facts.session.as_ref(), facts.record.as_deref());
-    let labels = [run.map(|run| &run.label), session.map(|session| &session.label)];
-    let label = labels.into_iter().flatten().chain(facts.tasks.iter().map(|task| &task.label)).flatten().next();
-    let folders = [record.map(|record| &record.cwd), session.map(|session| &session.cwd), run.map(|run| &run.cwd)];
-    let last_used_at = verdict.last_active_at.filter(|_| with_activity);
+fn about_session(session: &Profile) -> About {
+    let file = session.file.as_ref().map(|path| path.display().to_string());
     About {
-        session_key: facts.key.clone(),
-        run_id: verdict.run_id.clone(),
-        label: label.cloned(),
-        message_count: facts.transcript.message_count.max(record.map_or(0, |record| record.message_count)),
-        place: Some(Place {
-            file: facts.file.as_ref().map(|path| path.display().to_string()),
-            cwd: folders.into_iter().flatten().flatten().next().cloned(),
-            pid: record.and_then(|record| record.pid),
-        }),
-        last_message: verdict.last_text.as_ref().filter(|_| with_activity).map(ToString::to_string),
-        last_used_at,
-        idle_seconds: last_used_at.map(|at| Time::now().since(at).as_secs()),
-        waited_seconds: None,
-        hint: None,
-        started_at: verdict.started_at,
-        ended_at: None,
-        lasting_name: lasting_name(facts, verdict),
+        session_key: session.key.clone(),
+        label: session.label.clone(),
+        task_name: session.task_name.clone(),
+        parent: session.parent.clone(),
+        message_count: session.message_count,
+        place: Some(Place { file, cwd: session.cwd.clone(), pid: session.pid }),
+        lasting_name: session.key.to_string(),
+        ..About::default()
     }
 }
 
-/// A target that will still mean this run when the session has had another.
-fn lasting_name(facts: &Facts, verdict: &Verdict) -> String {
-    match (verdict.run_id.as_ref().filter(|_| verdict.has_lasting_id), verdict.anchor) {
-        (Some(id), _) => id.to_string(),
-        (None, Some(anchor)) => format!("{}{TURN_MARK}{}", facts.key, anchor.0),
-        (None, None) => facts.key.to_string(),
+fn about_run(session: &Profile, run: &Run) -> About {
+    let by_time = || Some(RunId::from(&*format!("{}{TURN_MARK}{}", session.key, run.first_message_at()?.0)));
+    let run_id = run.lasting_id.clone().or_else(by_time);
+    let announce = run.registry.as_ref().map(|row| row.announce);
+    About {
+        lasting_name: run_id.as_deref().unwrap_or(&session.key).into(),
+        run_id,
+        model: activity::model(run),
+        started_at: run.started_at(),
+        announces: announce == Some(Announce::Pending),
+        was_announced: announce
+            .map_or(run.tasks.iter().any(|task| task.announced), |announce| announce == Announce::Delivered),
+        ..about_session(session)
+    }
+}
+
+fn with_activity(about: About, run: &Run) -> About {
+    let last_used_at = activity::last_active_at(run);
+    About {
+        last_message: activity::last_text(run).as_deref().map(String::from),
+        idle_seconds: last_used_at.map(|at| Time::now().since(at).as_secs()),
+        last_used_at,
+        ..about
     }
 }

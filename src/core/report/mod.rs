@@ -1,11 +1,16 @@
 //! What callers get back, in the same shape through every interface.
 
+mod activity;
 pub mod artifacts;
 mod build;
+pub mod hints;
 pub mod page;
+
+use std::sync::Arc;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use serde_json::Value;
 
 use self::artifacts::Artifacts;
 use self::page::Page;
@@ -16,6 +21,7 @@ use crate::time::{Seconds, Time};
 use crate::verdict::Phase;
 
 const LAST_MESSAGE_CHARS: usize = 300;
+const QUESTION_CHARS: usize = 2000;
 const ERROR_CHARS: usize = 2000;
 
 /// The state of one session. `timeout` comes from a wait and `running` from a check: both mean "still at work".
@@ -72,6 +78,12 @@ pub struct Closed {
     pub duration_ms: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usage: Option<Usage>,
+    /// The keys of its children that are still at work.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pending_children: Vec<SessionKey>,
+    /// A collector's value for its `outputSchema`. `result` holds the same as JSON text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured: Option<Value>,
     #[serde(flatten)]
     pub artifacts: Option<Artifacts>,
     #[serde(flatten)]
@@ -82,18 +94,62 @@ pub struct Closed {
 #[schemars(inline)]
 pub struct Unfinished {
     pub phase: Phase,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub woke_for: Option<WokeFor>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needs: Option<Needs>,
+    /// What it asked, if it needs an answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// The tool that it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub activity: Option<String>,
+    /// How many tools it has called.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tool_calls: Option<usize>,
     #[serde(flatten)]
     pub about: About,
+    /// Tells this question or approval from the session's others.
+    #[serde(skip)]
+    pub need_id: Option<String>,
+}
+
+/// What a child cannot go on without.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Needs {
+    Answer,
+    Approval,
+}
+
+/// Why a wait returned early. `message`: someone wrote to the caller.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WokeFor {
+    Message,
+    Question,
+    Approval,
+    Idle,
+    Queued,
 }
 
 /// What is said of every session that was found.
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
 pub struct About {
     pub session_key: SessionKey,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run_id: Option<RunId>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub task_name: Option<String>,
+    /// The key of the session that spawned it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parent: Option<SessionKey>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub model: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub started_at: Option<Time>,
     pub message_count: usize,
     #[serde(flatten)]
     pub place: Option<Place>,
@@ -110,12 +166,16 @@ pub struct About {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hint: Option<String>,
     #[serde(skip)]
-    pub started_at: Option<Time>,
-    #[serde(skip)]
     pub ended_at: Option<Time>,
     /// The target that will go on meaning this run.
     #[serde(skip)]
     pub lasting_name: String,
+    /// The host will tell the parent of this run's end, and has not yet.
+    #[serde(skip)]
+    pub announces: bool,
+    /// The host has told the parent of this run's end.
+    #[serde(skip)]
+    pub was_announced: bool,
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
@@ -133,6 +193,8 @@ pub struct Place {
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 pub struct Group {
     pub status: GroupStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub woke_for: Option<WokeFor>,
     pub sessions: Vec<Report>,
     /// The keys of those still at work.
     pub pending: Vec<SessionKey>,
@@ -193,6 +255,10 @@ impl Report {
         if let Self::Timeout { unfinished, .. } | Self::Running(unfinished) = self { Some(unfinished) } else { None }
     }
 
+    pub fn unfinished_mut(&mut self) -> Option<&mut Unfinished> {
+        if let Self::Timeout { unfinished, .. } | Self::Running(unfinished) = self { Some(unfinished) } else { None }
+    }
+
     pub fn about(&self) -> Option<&About> {
         if let Self::Closed(closed) = self { Some(&closed.about) } else { Some(&self.unfinished()?.about) }
     }
@@ -210,6 +276,19 @@ impl Report {
             Self::NotFound { hint, .. } | Self::Ambiguous { hint, .. } => hint.as_deref(),
             _ => self.about()?.hint.as_deref(),
         }
+    }
+
+    /// Stands for the news in this report, so that a caller who has had it is not woken for it again.
+    pub fn mark(&self) -> Option<String> {
+        let about = self.about()?;
+        let news = match (self, self.unfinished()) {
+            (Self::Closed(closed), _) if closed.page.is_some() => {
+                format!("{:?} {:?}", closed.outcome, about.ended_at.filter(|_| about.run_id.is_none()))
+            }
+            (_, Some(Unfinished { woke_for: Some(WokeFor::Idle), .. })) => format!("idle {:?}", about.last_used_at),
+            (_, unfinished) => unfinished?.need_id.clone()?,
+        };
+        Some(format!("{} {} {news}", about.session_key, about.lasting_name))
     }
 
     /// Every text that a child or its parent wrote.
@@ -231,6 +310,9 @@ impl Report {
         if let Some(text) = self.about_mut().and_then(|about| about.last_message.as_mut()) {
             clip(text, LAST_MESSAGE_CHARS);
         }
+        if let Some(question) = self.unfinished_mut().and_then(|unfinished| unfinished.question.as_mut()) {
+            clip(question, QUESTION_CHARS);
+        }
         if let Self::Closed(closed) = self
             && let Some(error) = &mut closed.error
         {
@@ -240,7 +322,7 @@ impl Report {
 
     pub fn without_result(mut self) -> Self {
         if let Self::Closed(closed) = &mut self {
-            closed.page = None;
+            (closed.page, closed.structured) = (None, None);
         }
         self
     }

@@ -1,7 +1,7 @@
 //! acpx session records: one JSON file each, named for the session. They hold no outcome.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
@@ -9,10 +9,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::Search;
+use super::loose::Loose;
 use crate::disk::{Disk, json};
-use crate::facts::{Answer, Listing, Record};
+use crate::facts::{AgentTurn, Answer, Listing, Record, Usage};
 use crate::home::Layout;
-use crate::key::SessionKey;
+use crate::key::{RunId, SessionKey};
 use crate::time::Time;
 use crate::{Error, Result};
 
@@ -20,43 +21,38 @@ use crate::{Error, Result};
 const BLOCK_UNITS: usize = 8000;
 const ONE_SHOT: &str = ":oneshot:";
 
-/// One spawn leaves two or three records. The one that was prompted last is the real one.
-pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Result<Option<(PathBuf, Arc<Record>)>> {
+/// The likeliest comes last: one spawn leaves two or three records, and the real one is the one that was prompted.
+pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Result<Vec<Arc<Record>>> {
     let mut records = Vec::new();
-    for (folder, name, _) in files(disk, layout, &Search::Key(key.clone()))? {
-        let path = folder.join(&*name);
-        let is_one_shot = percent_decode_str(&name).decode_utf8_lossy().contains(ONE_SHOT);
+    for (path, _) in files(disk, layout, &Search::Key(key.clone()))? {
         let parse =
-            |bytes: Vec<u8>| parse(&json::text(&bytes), is_one_shot).map_err(|reason| Error::unreadable(&path, reason));
-        if let Some(record) = disk.parsed(&path, |bytes| parse(bytes).map(Arc::new))? {
-            records.push((path, Arc::clone(&record)));
-        }
+            |bytes: Vec<u8>| parse(&json::text(&bytes), &path).map_err(|reason| Error::unreadable(&path, reason));
+        records.extend(disk.parsed(&path, |bytes| parse(bytes).map(Arc::new))?.as_deref().cloned());
     }
-    // Of equals the last wins, and the first folder is the likeliest.
-    Ok(records
-        .into_iter()
-        .rev()
-        .max_by_key(|(_, record)| (record.prompted_at, record.message_count > 0, !record.closed, record.used_at)))
+    // Of equals, the one in the first folder is the likeliest.
+    records.reverse();
+    records.sort_by_key(|record| (record.prompted_at, record.message_count > 0, !record.closed, record.used_at));
+    Ok(records)
 }
 
+/// A record's name tells nothing but its key.
 pub fn search(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<Listing>> {
-    let listing =
-        |(_, _, key)| Listing { key, parent: None, label: None, runs: Vec::new(), began_at: Time(0), ended_at: None };
+    let listing = |(_, key)| Listing { is_open: true, ..Listing::new(key, Time(0)) };
     Ok(files(disk, layout, search)?.into_iter().map(listing).collect())
 }
 
-fn files(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<(PathBuf, Arc<str>, SessionKey)>> {
-    let (text, is_whole_key) = match search {
-        Search::Key(key) => (key.to_lowercase(), true),
-        Search::Text(text) => (text.clone(), false),
-        Search::All => (String::new(), false),
-        Search::Run(_) | Search::ChildrenOf(_) => return Ok(Vec::new()),
+fn files(disk: &mut Disk, layout: &Layout, search: &Search) -> Result<Vec<(PathBuf, SessionKey)>> {
+    let prefix = match search {
+        Search::Key(key) => key.to_lowercase(),
+        Search::Prefix(prefix) => prefix.clone(),
+        Search::All | Search::Recent(_) => String::new(),
+        _ => return Ok(Vec::new()),
     };
+    let fits = |key: &SessionKey| !matches!(search, Search::Key(_)) || key.to_lowercase() == prefix;
     let mut files = Vec::new();
     for folder in layout.record_folders(disk)? {
-        for name in if is_whole_key { disk.names(&folder, &text)? } else { disk.names_containing(&folder, &text)? } {
-            let key = key_of(&name).filter(|key| !is_whole_key || key.to_lowercase() == text);
-            files.extend(key.map(|key| (folder.clone(), name, key)));
+        for name in disk.names(&folder, &prefix)? {
+            files.extend(key_of(&name).filter(fits).map(|key| (folder.join(&*name), key)));
         }
     }
     Ok(files)
@@ -74,35 +70,85 @@ struct Written<'a> {
     closed_at: Option<String>,
     cwd: Option<String>,
     pid: Option<i64>,
+    #[serde(default)]
+    acp_session_id: Loose<String>,
+    #[serde(default)]
+    last_request_id: Loose<RunId>,
+    #[serde(default)]
+    cumulative_token_usage: Loose<Tokens>,
     last_prompt_at: Option<Time>,
     last_used_at: Option<Time>,
     #[serde(borrow)]
     messages: Option<Vec<&'a RawValue>>,
 }
 
-fn parse(text: &str, is_one_shot: bool) -> serde_json::Result<Record> {
+#[derive(Deserialize)]
+struct Tokens {
+    input_tokens: Option<f64>,
+    output_tokens: Option<f64>,
+}
+
+enum Block {
+    Text(String),
+    ToolUse(Option<Arc<str>>),
+}
+
+fn parse(text: &str, path: &Path) -> serde_json::Result<Record> {
     let written: Written = json::object(text)?;
     if written.closed.is_none() && written.messages.is_none() {
         return Err(serde::de::Error::custom("it has neither \"closed\" nor \"messages\", so it is no session record"));
     }
     let messages = written.messages.unwrap_or_default();
-    let this_turn = messages.iter().rev().filter_map(|message| speech(message)).take_while(|(role, _)| role != "user");
-    let blocks = this_turn
-        .filter(|(role, _)| role == "agent" || role == "assistant")
-        .map(|(_, content)| texts(content))
-        .find(|blocks| !blocks.is_empty());
-    let is_cut = |block: &String| block.ends_with("...") && block.encode_utf16().count() == BLOCK_UNITS;
+    let mut turns = Vec::new();
+    for (role, content) in messages.iter().filter_map(|message| speech(message)) {
+        if role == "user" || turns.is_empty() {
+            turns.push(Vec::new());
+        }
+        if let Some(turn) = turns.last_mut().filter(|_| role == "agent" || role == "assistant") {
+            turn.extend(blocks(content));
+        }
+    }
+    let is_one_shot = percent_decode_str(&path.to_string_lossy()).decode_utf8_lossy().contains(ONE_SHOT);
     Ok(Record {
+        path: path.into(),
         closed: written.closed == Some(true),
         closed_at: written.closed_at,
         is_placeholder: is_one_shot && messages.is_empty() && written.last_prompt_at.is_none(),
+        run_id: written.last_request_id.0,
+        agent_session_id: written.acp_session_id.0,
         prompted_at: written.last_prompt_at,
         used_at: written.last_used_at,
         cwd: written.cwd,
         pid: written.pid,
         message_count: messages.len(),
-        answer: blocks.map(|blocks| Answer::new(blocks.join("\n").into(), blocks.iter().any(is_cut))),
+        usage: written
+            .cumulative_token_usage
+            .0
+            .and_then(|tokens| Usage::new(tokens.input_tokens, tokens.output_tokens, None)),
+        turns: turns.iter().map(|blocks| turn(blocks)).collect(),
     })
+}
+
+fn turn(blocks: &[Block]) -> AgentTurn {
+    fn text(block: &Block) -> Option<&str> {
+        if let Block::Text(text) = block { Some(text) } else { None }
+    }
+    let end = blocks.iter().rposition(|block| text(block).is_some()).map_or(0, |last| last + 1);
+    let start = blocks[..end].iter().rposition(|block| text(block).is_none()).map_or(0, |call| call + 1);
+    let answer: Vec<_> = blocks[start..end].iter().filter_map(text).collect();
+    let is_cut = |block: &&str| block.ends_with("...") && block.encode_utf16().count() == BLOCK_UNITS;
+    AgentTurn {
+        narration_chars: blocks[..start]
+            .iter()
+            .filter_map(text)
+            .flat_map(str::chars)
+            .filter(|letter| !letter.is_whitespace())
+            .count(),
+        answer: (!answer.is_empty()).then(|| Answer::new(answer.join("\n").into(), answer.iter().any(is_cut))),
+        last_text: answer.last().copied().map(Arc::from),
+        activity: if let Some(Block::ToolUse(name)) = blocks.last() { name.clone() } else { None },
+        tool_calls: blocks.iter().filter(|block| text(block).is_none()).count(),
+    }
 }
 
 type Fields<'a> = HashMap<String, &'a RawValue>;
@@ -118,14 +164,19 @@ fn speech(message: &RawValue) -> Option<(String, &RawValue)> {
     Some((role, json::as_form::<Fields>(body).and_then(|body| body.get("content").copied()).unwrap_or(body)))
 }
 
-/// The text in a string, a block, or a list of either. Thinking and tool blocks have none.
-fn texts(content: &RawValue) -> Vec<String> {
-    let text = |block: &RawValue| {
-        json::as_form(block).or_else(|| {
+/// From a string, a block, or a list of either. Thinking is left out.
+fn blocks(content: &RawValue) -> Vec<Block> {
+    let block = |block: &RawValue| {
+        json::as_form(block).map(Block::Text).or_else(|| {
             let fields: Fields = json::as_form(block)?;
+            if let Some(call) = fields.get("ToolUse") {
+                return Some(Block::ToolUse(
+                    json::as_form::<Fields>(call).and_then(|call| json::as_form(call.get("name")?)),
+                ));
+            }
             let is_text = fields.get("type").is_none_or(|kind| kind.get() == r#""text""#);
-            json::as_form(fields.get("Text").or(fields.get("text").filter(|_| is_text))?)
+            json::as_form(fields.get("Text").or(fields.get("text").filter(|_| is_text))?).map(Block::Text)
         })
     };
-    json::as_form(content).unwrap_or_else(|| vec![content]).into_iter().filter_map(text).collect()
+    json::as_form(content).unwrap_or_else(|| vec![content]).into_iter().filter_map(block).collect()
 }

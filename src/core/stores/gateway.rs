@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::disk::file::{Stamp, side_file};
 use crate::disk::{Disk, json};
-use crate::facts::{Facts, Gateway};
+use crate::facts::Gateway;
 use crate::home::{Home, Layout};
 use crate::time::Time;
 use crate::{Error, Result};
@@ -28,9 +28,9 @@ struct Lock {
     role: Option<String>,
 }
 
-pub fn read(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Gateway {
+pub fn read(disk: &mut Disk, layout: &Layout, agent: &str) -> Gateway {
     match disk.once_per_pass(layout.home, |disk| by_lock(disk, layout)) {
-        Gateway::Dead { pid, .. } => Gateway::Dead { pid, last_write: last_write(disk, layout, facts) },
+        Gateway::Dead { pid, .. } => Gateway::Dead { pid, last_write: last_write(disk, layout, agent) },
         other => other,
     }
 }
@@ -120,16 +120,12 @@ fn is_this_host(name: &str) -> bool {
     sysinfo::System::host_name().is_ok_and(|own| own.eq_ignore_ascii_case(name))
 }
 
-fn last_write(disk: &mut Disk, layout: &Layout, facts: &Facts) -> Option<Time> {
-    let sessions = layout.session_stores(facts.key.agent().unwrap_or_default());
+fn last_write(disk: &mut Disk, layout: &Layout, agent: &str) -> Option<Time> {
+    let sessions = layout.session_stores(agent);
     let databases = [layout.state_database(), layout.task_database()].into_iter().chain(sessions.databases);
     let stores = databases
         .flat_map(|database| [side_file(&database, "-wal"), database])
         .chain(sessions.indexes)
         .chain([layout.runs_file()]);
-    let own = [
-        facts.transcript.tail.last().and_then(|message| message.at),
-        facts.record.as_ref().and_then(|record| record.used_at),
-    ];
-    stores.map(|path| Some(disk.stat(&path).ok()??.modified_at())).chain(own).flatten().max()
+    stores.map(|path| Some(disk.stat(&path).ok()??.modified_at())).max().flatten()
 }

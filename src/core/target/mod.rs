@@ -5,13 +5,12 @@ mod rank;
 use percent_encoding::percent_decode_str;
 
 pub use self::rank::{Match, Rank, Strictness};
-use crate::facts::Pin;
-use crate::key::SessionKey;
+use crate::key::{RunId, SessionKey};
 use crate::stores::Search;
 use crate::time::Time;
 use crate::{Error, Result, limits};
 
-/// A run with no id of its own is named by its key, this, and the time of its prompt.
+/// A run with no id of its own is named by its key, this, and the time of its first message.
 pub const TURN_MARK: &str = "@turn:";
 
 #[derive(Debug, Clone)]
@@ -23,7 +22,8 @@ pub struct Target {
     folded: String,
     /// It ended in `...`, so it is known to be only the start of a name.
     is_cut: bool,
-    turn: Option<Pin>,
+    /// It named the run with a message of this time.
+    turn: Option<Time>,
 }
 
 impl Target {
@@ -42,7 +42,7 @@ impl Target {
         let is_encoded = text.to_lowercase().starts_with("agent%3a");
         let text = if is_encoded { percent_decode_str(text).decode_utf8_lossy().into_owned() } else { text.into() };
         let marked = text.rsplit_once(TURN_MARK).and_then(|(key, time)| Some((key, Time(time.parse().ok()?))));
-        let turn = marked.map(|(_, since)| Pin { run_id: text.as_str().into(), since, is_by_time: true });
+        let turn = marked.map(|(_, at)| at);
         let text = marked.map_or(&*text, |(key, _)| key).to_owned();
         let folded = text.to_lowercase();
         let named = SessionKey::from(&*folded).agent().map(String::from);
@@ -57,12 +57,35 @@ impl Target {
         Ok(Self { text, agent, folded, is_cut, turn })
     }
 
-    /// Cheapest first. The last one finds every match, and an earlier one only matches that nothing can beat.
-    pub fn searches(&self) -> Vec<Search> {
+    /// The searches by index whose match nothing can beat.
+    pub fn exact_searches(&self) -> Vec<Search> {
         let exact = |text: &str| if self.is_full_key() { Search::Key(text.into()) } else { Search::Run(text.into()) };
-        let mut searches = vec![exact(&self.text), exact(&self.folded), Search::Text(self.folded.clone())];
+        let mut searches = vec![exact(&self.text), exact(&self.folded)];
         searches.dedup();
         searches
+    }
+
+    /// The searches for every other match, cheapest first. A full key takes no scan.
+    pub fn wider_searches(&self) -> Vec<Search> {
+        let key = SessionKey::from(&*self.folded);
+        if !self.is_full_key() {
+            return vec![Search::Key(key), Search::All, Search::Prompted(self.text.as_str().into())];
+        }
+        // The host writes ids in lower case, but keeps the case of what follows the name of a channel.
+        let is_id = ["subagent:", "acp:", "cron:"].iter().any(|kind| key.bare().starts_with(kind));
+        let channel = key.match_indices(':').nth(2).filter(|_| !is_id).map_or(&*key, |(colon, _)| &key[..=colon]);
+        vec![Search::Prefix(channel.into()), Search::Archived(key.clone())]
+    }
+
+    /// Whether this is an id from `cron.run`, whose run may wait long for its turn and leave no trace meanwhile.
+    pub fn is_cron_request(&self) -> bool {
+        self.cron_request().is_some()
+    }
+
+    /// The job, and when it was asked to run.
+    fn cron_request(&self) -> Option<(String, Time)> {
+        let id = RunId::from(&*self.folded);
+        id.cron_job().filter(|_| id.starts_with("manual:")).map(|(job, at)| (job.into(), at))
     }
 
     /// The key that was probably meant by `agent:main:agent:main:…`.
@@ -71,7 +94,12 @@ impl Target {
         rest.agent().is_some().then_some(rest)
     }
 
-    fn is_full_key(&self) -> bool {
+    /// A full key that is not known to be only the start of one.
+    pub fn is_whole_key(&self) -> bool {
+        self.is_full_key() && !self.is_cut
+    }
+
+    pub fn is_full_key(&self) -> bool {
         SessionKey::from(&*self.folded).agent().is_some()
     }
 }

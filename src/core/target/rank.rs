@@ -1,8 +1,9 @@
 //! How well a session fits a target.
 
 use super::{Target, undecorated};
-use crate::facts::{Listing, Pin};
+use crate::facts::Listing;
 use crate::key::SessionKey;
+use crate::runs::Which;
 
 /// This much of a child's random id cannot be guessed, nor be the name of a session to come.
 const ID_CHARS: usize = 8;
@@ -26,35 +27,36 @@ pub enum Strictness {
     Unguessable,
 }
 
+#[derive(Debug, Clone, PartialEq)]
 pub struct Match {
     pub listing: Listing,
     pub rank: Rank,
-    /// Set where the target names one run.
-    pub pin: Option<Pin>,
+    /// `None` unless the target names one run.
+    pub which: Option<Which>,
 }
 
 impl Target {
     pub fn matches(&self, listings: &[Listing], strictness: Strictness) -> Vec<Match> {
+        let cron_request = self.cron_request();
         let fit = |listing: &Listing| {
-            let pin = self.run_in(listing);
-            let rank = if pin.is_some() { Rank::Run } else { self.rank_by_name(listing, strictness)? };
-            Some(Match { listing: listing.clone(), rank, pin: pin.or_else(|| self.turn.clone()) })
+            // Up to 2026.7 the id from `cron.run` is recorded only at the run's end.
+            let requested = cron_request.as_ref().filter(|(job, _)| listing.key.cron_job() == Some((job, None)));
+            let which = self.run_in(listing).or(requested.map(|(_, at)| Which::After(*at)));
+            let rank = if which.is_some() { Rank::Run } else { self.rank_by_name(listing, strictness)? };
+            Some(Match { listing: listing.clone(), rank, which: which.or(self.turn.map(Which::At)) })
         };
         listings.iter().filter_map(fit).collect()
     }
 
     /// A run id is unique, so it needs no agent.
-    fn run_in(&self, listing: &Listing) -> Option<Pin> {
+    fn run_in(&self, listing: &Listing) -> Option<Which> {
         let runs = listing.runs.iter().filter(|(id, _)| id.eq_ignore_ascii_case(&self.text));
-        runs.min_by_key(|(_, since)| *since).map(|(id, since)| Pin {
-            run_id: id.clone(),
-            since: *since,
-            is_by_time: false,
-        })
+        runs.min_by_key(|(_, since)| *since).map(|(id, since)| Which::Id(id.clone(), *since))
     }
 
     fn rank_by_name(&self, listing: &Listing, strictness: Strictness) -> Option<Rank> {
-        let key = SessionKey::from(&*listing.key.to_lowercase());
+        let is_folded = listing.key.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
+        let key = if is_folded { listing.key.clone() } else { SessionKey::from(&*listing.key.to_lowercase()) };
         let takes_names = strictness != Strictness::Unguessable;
         let is_label = |label: &String| undecorated(label).0.to_lowercase() == self.folded;
         if *key == *self.folded {
@@ -63,7 +65,7 @@ impl Target {
             None
         } else if takes_names && key.bare() == self.folded {
             Some(Rank::BareKey)
-        } else if takes_names && listing.label.as_ref().is_some_and(is_label) {
+        } else if takes_names && listing.names.iter().any(is_label) {
             Some(Rank::Label)
         } else {
             self.is_fragment_of(&key, strictness).then_some(Rank::Fragment)

@@ -82,6 +82,7 @@ fn reduce_one(report: &mut Report, detail: Detail, most_artifacts: usize, text_c
     let is_terse = detail >= Detail::NoAdvice;
     if let Some(about) = report.about_mut().filter(|_| detail >= Detail::NoReceipts) {
         (about.place, about.last_used_at) = (None, None);
+        (about.parent, about.model, about.started_at) = (None, None, None);
         [&mut about.label, &mut about.last_message].into_iter().flatten().for_each(|text| clip(text, text_chars));
         if is_terse {
             (about.hint, about.last_message, about.waited_seconds) = (None, None, None);

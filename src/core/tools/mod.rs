@@ -16,9 +16,10 @@ use self::arguments::{Arguments, CheckArguments, schema};
 use self::notation::Notation;
 use crate::engine::Engine;
 use crate::home::Home;
+use crate::report::Report;
 use crate::time::Seconds;
 use crate::wait::options::{Mode, Options, parse};
-use crate::wait::{Access, Progress};
+use crate::wait::{self, Access, Progress};
 use crate::{Error, Result};
 
 #[derive(Serialize)]
@@ -112,11 +113,33 @@ pub async fn call(mode: Mode, arguments: Value, setting: Setting) -> Result<Text
         ..Options::default()
     };
     let targets = arguments.targets(&options)?;
-    let mut call = options.call(setting.engine, setting.home, mode)?;
-    call.deadline = call.deadline.min(call.began + setting.patience.longest_call(arguments.camel_case_timeout));
-    (call.access, call.progress) = (setting.access, setting.progress);
-    let (reply, offset) = (call.run(targets).await?, arguments.result_offset.unwrap_or(0));
-    let is_in_gateway = matches!(call.access, Access::Caller(_));
+    let host = if let Access::Caller(caller) = &setting.access { Some(caller.host.clone()) } else { None };
+    let longest = setting.patience.longest_call(arguments.camel_case_timeout);
+    // Progress is not redacted, so it carries none of a child's text.
+    let progress = setting.progress.map(|progress| -> Progress {
+        Box::new(move |position, mut report| {
+            report.about_mut().into_iter().for_each(|about| about.last_message = None);
+            report.unfinished_mut().into_iter().for_each(|unfinished| unfinished.question = None);
+            progress(position, report.without_result());
+        })
+    });
+    let access = setting.access;
+    let call = options
+        .call(wait::Setting { access, progress, longest, ..wait::Setting::new(setting.engine, setting.home) }, mode)?;
+    let (mut reply, offset) = (wait::run(&call, targets).await?, arguments.result_offset.unwrap_or(0));
+    if let Some(host) = &host {
+        let reports = reply.reports_mut();
+        let texts: Vec<_> = reports.iter_mut().flat_map(Report::texts_mut).map(std::mem::take).collect();
+        let redacted = if texts.is_empty() { texts } else { host.redact(texts).await? };
+        reports.iter_mut().flat_map(Report::texts_mut).zip(redacted).for_each(|(text, clean)| *text = clean);
+    }
+    for report in reply.reports_mut() {
+        report.shorten();
+        if let Report::Closed(closed) = report {
+            closed.structured = None;
+        }
+    }
+    let is_in_gateway = host.is_some();
     let guarded = is_in_gateway.then(|| fit::to_text(reply.clone(), offset, Notation::Guarded).ok()).flatten();
     Ok(Text { plain: fit::to_text(reply, offset, Notation::Plain)?, guarded })
 }

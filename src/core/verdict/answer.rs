@@ -1,170 +1,169 @@
-//! Finds a run's own text: never narration, thinking, tool output or another run's answer.
+//! A run's own text: never narration, thinking, tool output or another run's answer.
 
 use std::sync::Arc;
 
-use super::turn::{Turn, Witness};
-use crate::facts::{Answer, Body, Facts, Message, Origin, Prompt, Stop, TaskKind};
-use crate::time::Time;
+use crate::facts::{Answer, Body, Collector, Message, Origin, Prompt, Speech, TaskKind};
+use crate::runs::Run;
 
-/// The turn's messages, without what the host added by itself.
-pub fn own_messages<'a>(turn: &Turn<'a>) -> Vec<&'a Message> {
-    let (mut messages, ends_in_automatic_turn) = without_additions(turn.messages);
-    // The records of an automatic turn stand for the real one before it.
-    if let Some(start) = turn.started_at.filter(|_| !ends_in_automatic_turn && !turn.ended_before_it_began()) {
-        messages.retain(|message| !message.is_before(start));
+/// This much of an answer's start tells it from the narration before it.
+const RECOGNISED_CHARS: usize = 200;
+
+/// `None` if there may have been an answer, and it cannot be read.
+pub fn of(run: &Run) -> Option<Answer> {
+    if let Some(json) = structured(run) {
+        return Some(Answer::Whole(json.clone()));
     }
-    // A queued turn's recorded start can lie in the turn before it.
-    let first_own = messages.iter().position(|message| message.run_id.is_some() && message.run_id == turn.id);
-    messages.drain(..first_own.unwrap_or(0));
-    if let Witness::Registry(run) = turn.witness
-        && !turn.is_newest
-    {
-        let ended_at = run.end.as_ref().and_then(|end| end.at);
-        messages.retain(|message| message.at <= ended_at || message.run_id.as_ref().is_none_or(|id| *id == run.id));
+    let said = in_transcript(run);
+    let summary = run.task(TaskKind::Cron).and_then(|row| row.copy.as_ref());
+    match (said, hosts_reading(run)) {
+        (Some(said @ (Answer::Whole(_) | Answer::Cut(_))), _) => Some(match summary {
+            // A cron run that delegates is summed up by its child's words.
+            Some(summary) if summary.text().zip(said.text()).is_some_and(|(summary, text)| !sums_up(summary, text)) => {
+                summary.clone()
+            }
+            _ => without_narration(run, said),
+        }),
+        _ if let Some(sent) = sent_to_conversation(run) => Some(Answer::Whole(sent)),
+        (Some(Answer::Empty), Some(Answer::Silent)) => Some(Answer::Silent),
+        (Some(wordless), _) => Some(wordless),
+        (None, Some(reply)) if !reply.is_cut() => Some(without_narration(run, reply.clone())),
+        (None, _) => best_copy(run),
     }
-    messages
 }
 
-fn without_additions(all: &[Message]) -> (Vec<&Message>, bool) {
-    let mut kept: Vec<&Message> = Vec::new();
-    let (mut is_automatic, mut was_sent, mut was_sent_before) = (false, false, false);
-    for message in all {
-        let previous = kept.last().copied();
-        match (&message.body, previous.map(|previous| &previous.body)) {
-            (Body::Prompt(kind, _), _) => {
-                is_automatic = *kind == Prompt::Automatic;
-                if !is_automatic {
-                    (was_sent_before, was_sent) = (was_sent, matches!(kind, Prompt::Sent(_)));
-                }
-            }
-            // Up to 2026.7 the host repeats a run's narration as a final message after a yield or an abort.
-            (Body::Reply(Stop::Copied, _), Some(Body::Yield | Body::Reply(Stop::Aborted(_), _))) => continue,
-            // It may also repeat an answer when the next turn is already under way.
-            (Body::Reply(Stop::Copied, copy), _) if kept.iter().any(|said| is_source_of(copy, said)) => continue,
-            (Body::Yield, _) => was_sent = false,
-            // Only the exchange's own steps invite these words, so the prompt before one was such a step too.
-            (Body::Reply(Stop::Done, text), Some(Body::Prompt(Prompt::Sent(_), _)))
-                if !is_automatic && was_sent_before && matches!(text.trim(), "ANNOUNCE_SKIP" | "REPLY_SKIP") =>
-            {
-                kept.pop();
-                is_automatic = true;
-            }
-            // From 2026.7 the exchange's last step has no prompt: it is a second reply to the one that was sent.
-            (Body::Reply(..), _)
-                if was_sent && previous.is_some_and(|previous| is_reply_of_other_run(previous, message)) =>
-            {
-                is_automatic = true
-            }
-            _ => {}
-        }
-        if !is_automatic {
-            kept.push(message);
-        }
+/// The JSON that a collector submitted for its `outputSchema`.
+pub fn structured(run: &Run) -> Option<&Arc<str>> {
+    match run.registry.as_ref()?.collector.as_ref()? {
+        Collector::Judged { structured, .. } => structured.as_ref(),
+        Collector::Unjudged => None,
     }
-    (kept, is_automatic)
 }
 
-fn is_source_of(copy: &str, said: &Message) -> bool {
-    matches!(&said.body, Body::Reply(Stop::Done, text) if !text.is_empty() && copy.ends_with(&**text))
+/// Whether no later write can add to the text.
+pub fn is_written(run: &Run) -> bool {
+    let said_nothing = run
+        .record
+        .as_ref()
+        .is_some_and(|record| record.closed && record.turns.iter().all(|turn| turn.answer.is_none()));
+    said_nothing
+        || structured(run).is_some()
+        || run.task(TaskKind::Cron).is_some()
+        || hosts_reading(run).is_some_and(|reply| !reply.is_cut())
+        || in_transcript(run).is_some()
+        || sent_to_conversation(run).is_some()
 }
 
-fn is_reply_of_other_run(previous: &Message, message: &Message) -> bool {
-    previous.final_text().is_some() && (message.run_id.is_none() || message.run_id != previous.run_id)
-}
-
-pub fn ends_in_yield(messages: &[Message]) -> bool {
-    without_additions(messages).0.last().is_some_and(|last| last.body == Body::Yield)
-}
-
-/// `None` if the turn's messages do not end with a final one.
-fn in_transcript(turn: &Turn) -> Option<Answer> {
+/// `None` if the run's messages do not end with a final one.
+fn in_transcript(run: &Run) -> Option<Answer> {
+    run.last_message()?;
     let mut wordless = None;
-    for message in own_messages(turn).into_iter().rev() {
-        match (&message.body, message.final_text()) {
-            (body, Some(text)) => match Answer::new(text.clone(), matches!(body, Body::Reply(Stop::Length, _))) {
-                Answer::Silent => wordless = Some(Answer::Silent),
-                Answer::Empty => wordless = wordless.or(Some(Answer::Empty)),
-                answer => return Some(answer),
-            },
+    for message in run.messages.iter().rev().filter(|message| message.body != Body::Reset) {
+        match message.answer() {
+            Some(Answer::Silent) => wordless = Some(Answer::Silent),
+            Some(Answer::Empty) => wordless = wordless.or(Some(Answer::Empty)),
+            Some(answer) => return Some(answer),
             // A run that answered, was woken by a late child and had nothing to add has still answered.
-            (Body::Prompt(Prompt::Resume, _), _) if wordless.is_some() => {}
-            _ => break,
+            None if wordless.is_some() && message.prompt() == Some(&Prompt::Announce) => {}
+            None => break,
         }
     }
     wordless
 }
 
-fn hosts_reading<'a>(turn: &Turn<'a>) -> Option<&'a Answer> {
-    if let Witness::Registry(run) = turn.witness { run.reply.as_ref() } else { None }
+fn hosts_reading(run: &Run) -> Option<&Answer> {
+    run.registry.as_ref()?.reply.as_ref()
 }
 
-/// Whether no later write can add to the text.
-pub fn is_final(facts: &Facts, turn: &Turn) -> bool {
-    let said_nothing = facts
-        .record
-        .as_ref()
-        .is_some_and(|record| record.closed && record.message_count > 0 && record.answer.is_none());
-    said_nothing
-        || hosts_reading(turn).is_some_and(|reply| !matches!(reply, Answer::Cut(_)))
-        || in_transcript(turn).is_some()
-}
-
-/// `None` if there may have been an answer, and it cannot be read.
-pub fn of(facts: &Facts, turn: &Turn) -> Option<Answer> {
-    let has_gaps = own_messages(turn).iter().any(|message| message.body == Body::Gap);
-    match (in_transcript(turn), hosts_reading(turn)) {
-        (Some(Answer::Empty), Some(Answer::Silent)) => return Some(Answer::Silent),
-        (Some(answer), _) => return Some(answer),
-        (None, Some(reply)) if !matches!(reply, Answer::Cut(_)) => return Some(reply.clone()),
-        _ => {}
+/// What it last said with the `message` tool: the messages that no other work parts from one another.
+fn sent_to_conversation(run: &Run) -> Option<Arc<str>> {
+    let messages = run.last_turn();
+    // Up to 2026.7 the host makes no note of a delivery, and only the call shows it.
+    let has_notes = messages.iter().any(|message| matches!(message.body, Body::Delivered(_)));
+    let (mut texts, mut was_refused) = (Vec::new(), false);
+    for message in messages.iter().rev() {
+        match &message.body {
+            Body::Delivered(text) => texts.push(&**text),
+            Body::ToolResult(result) => was_refused = result.is_error,
+            Body::Reply(reply) => {
+                let sent = reply.calls.iter().rev().filter_map(|call| match &call.speech {
+                    Some(Speech::Message(text)) if !has_notes && !was_refused => Some(&**text),
+                    _ => None,
+                });
+                texts.extend(sent);
+                if !texts.is_empty() && reply.calls.iter().any(|call| &*call.name != "message") {
+                    break;
+                }
+            }
+            _ => {}
+        }
     }
-    // If the transcript shows the run at work and then no answer, the older kind of copy is mere narration.
-    let shows_no_answer = !has_gaps && own_messages(turn).iter().any(|message| message.is_tool_traffic());
-    let copies = hosts_reading(turn).into_iter().chain(copies(facts, turn).filter(|_| !shows_no_answer));
-    let best = copies.rev().max_by_key(|copy| match copy {
+    texts.reverse();
+    Some(texts.join("\n\n").into()).filter(|text: &Arc<str>| !text.trim().is_empty())
+}
+
+fn best_copy(run: &Run) -> Option<Answer> {
+    let has_gaps = run.last_turn().iter().any(|message| message.body == Body::Gap);
+    // If the transcript shows the run at work and then no answer, a copy of its text is mere narration.
+    let shows_no_answer = !has_gaps && run.last_turn().iter().any(Message::is_tool_traffic);
+    // A row that replaced another may have inherited its copy.
+    let of_registry = run.registry.iter().filter(|row| row.origin == Origin::Spawn).filter_map(|row| row.copy.as_ref());
+    let of_record = run.record.iter().filter_map(|record| record.turns.last()?.answer.as_ref());
+    let of_tasks = run.tasks.iter().filter(|task| task.kind != TaskKind::Turn).filter_map(|task| task.copy.as_ref());
+    let copies = of_record.chain(of_registry).chain(of_tasks).filter(|_| !shows_no_answer);
+    let best = hosts_reading(run).into_iter().chain(copies).rev().max_by_key(|copy| match copy {
         Answer::Whole(_) | Answer::Silent => usize::MAX,
         Answer::Cut(text) => text.len(),
         Answer::Empty => 0,
     });
-    best.cloned().or((!has_gaps).then_some(Answer::Empty))
+    let is_all_read =
+        !has_gaps && (!run.last_turn().is_empty() || run.record.is_some() || run.task(TaskKind::Cron).is_some());
+    best.cloned().or(is_all_read.then_some(Answer::Empty))
 }
 
-/// Best first.
-fn copies<'a>(facts: &'a Facts, turn: &Turn<'a>) -> impl DoubleEndedIterator<Item = &'a Answer> {
-    // A record that replaced another may have inherited its copy.
-    let registry = if let Witness::Registry(run) = turn.witness {
-        run.copy.as_ref().filter(|_| run.origin == Origin::Spawn)
-    } else {
-        None
-    };
-    let record = facts
-        .record
-        .as_ref()
-        .filter(|record| turn.is_newest && (record.prompted_at.is_none() || record.prompted_at >= turn.started_at));
-    let is_resumed = matches!(turn.witness, Witness::Registry(run) if run.origin == Origin::Resume);
-    let tasks: Vec<_> = turn
-        .tasks(facts)
-        .filter(|task| task.kind != TaskKind::Turn && !is_resumed)
-        .filter_map(|task| task.copy.as_ref())
-        .collect();
-    registry.into_iter().chain(record.and_then(|record| record.answer.as_ref())).chain(tasks)
+/// The host stores all that an ACP agent or a CLI backend said in a turn as one text. The agent's own files show
+/// where the answer begins, but may have cut it or lost its white space.
+fn without_narration(run: &Run, said: Answer) -> Answer {
+    let Some(text) = said.text() else { return said };
+    let of_record = run.record.as_ref().and_then(|record| record.turns.last());
+    let of_record = of_record.and_then(|turn| Some((turn.answer.as_ref()?, turn.narration_chars)));
+    let of_log = run.log.as_ref().and_then(|log| log.answer.clone()).map(|answer| Answer::new(answer, false));
+    let start =
+        of_record.into_iter().chain(of_log.iter().map(|answer| (answer, 0))).find_map(
+            |(answer, narration)| match answer {
+                Answer::Whole(answer) => start_of_ending(text, answer),
+                Answer::Cut(answer) => start_after(text, narration, answer),
+                Answer::Silent => start_of_ending(text, "NO_REPLY"),
+                Answer::Empty => None,
+            },
+        );
+    match start {
+        Some(start) if !text[..start].trim().is_empty() => Answer::new(text[start..].into(), said.is_cut()),
+        _ => said,
+    }
 }
 
-/// When the prompt that led to the answer was written or, if that is out of reach, a message since.
-pub fn anchor(turn: &Turn) -> Option<Time> {
-    let messages = own_messages(turn);
-    let prompt =
-        messages.iter().rfind(|message| matches!(&message.body, Body::Prompt(kind, _) if *kind != Prompt::Resume));
-    prompt.or(messages.first())?.at
+fn letters(text: &str) -> impl DoubleEndedIterator<Item = (usize, char)> + Clone {
+    text.char_indices().filter(|(_, letter)| !letter.is_whitespace())
 }
 
-/// The latest thing that the run said, finished or not.
-pub fn last_text(facts: &Facts, turn: &Turn) -> Option<Arc<str>> {
-    let said = own_messages(turn).into_iter().rev().find_map(|message| match &message.body {
-        Body::Reply(stop, text) if !matches!(stop, Stop::Error(_)) => Answer::new(text.clone(), false).text().cloned(),
-        _ => None,
-    });
-    said.or_else(|| {
-        copies(facts, turn).filter(|_| facts.key.is_acp() || !facts.is_known_to_host()).find_map(Answer::text).cloned()
+/// Where `ending` begins in `text`, if that ends with it.
+fn start_of_ending(text: &str, ending: &str) -> Option<usize> {
+    let mut backwards = letters(text).rev();
+    letters(ending).rev().try_fold(text.len(), |_, (_, wanted)| {
+        backwards.next().filter(|(_, letter)| *letter == wanted).map(|(at, _)| at)
     })
+}
+
+/// Where `answer` begins in `text`, after at least `narration` letters.
+fn start_after(text: &str, narration: usize, answer: &str) -> Option<usize> {
+    letters(text).skip(narration).map(|(at, _)| at).find(|at| starts_alike(&text[*at..], answer))
+}
+
+fn starts_alike(text: &str, start: &str) -> bool {
+    let mut own = letters(text);
+    letters(start).take(RECOGNISED_CHARS).all(|(_, wanted)| own.next().is_some_and(|(_, letter)| letter == wanted))
+}
+
+fn sums_up(summary: &str, text: &str) -> bool {
+    starts_alike(text, summary.trim_end_matches('…'))
 }

@@ -6,11 +6,13 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 
-use super::Call;
+use super::{Call, read};
 use crate::facts::Listing;
 use crate::key::SessionKey;
+use crate::look::Trouble;
+use crate::report::Report;
 use crate::stores::Search;
-use crate::target::{Match, Strictness};
+use crate::target::Match;
 use crate::{Error, Result};
 
 /// More than any host allows, and so only an end to a circle of parents.
@@ -36,7 +38,7 @@ pub trait Host: Send + Sync {
     fn redact(&self, texts: Vec<String>) -> BoxFuture<'_, Result<Vec<String>>>;
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Relation {
     key: SessionKey,
@@ -44,73 +46,94 @@ pub struct Relation {
     spawned_by: Option<SessionKey>,
 }
 
-impl Call {
-    pub(super) fn caller(&self) -> Option<&SessionKey> {
-        if let Access::Caller(caller) = &self.access { Some(&caller.key) } else { None }
-    }
+pub fn is_own_child(call: &Call, listing: &Listing) -> bool {
+    listing.parent.is_some() && listing.parent.as_ref() == call.caller()
+}
 
-    pub(super) fn is_own_child(&self, listing: &Listing) -> bool {
-        listing.parent.is_some() && listing.parent.as_ref() == self.caller()
-    }
+pub async fn visible(call: &Call, matches: Vec<Match>) -> Result<Vec<Match>> {
+    let relation =
+        |Match { listing, .. }: &Match| Relation { key: listing.key.clone(), spawned_by: listing.parent.clone() };
+    let rulings = may_see(call, matches.iter().map(relation).collect()).await?;
+    Ok(matches.into_iter().zip(rulings).filter_map(|(found, is_allowed)| is_allowed.then_some(found)).collect())
+}
 
-    pub(super) fn strictness(&self, may_yet_appear: bool) -> Strictness {
-        match self.access {
-            Access::Spawned => Strictness::Unguessable,
-            _ if may_yet_appear || self.after.is_some() => Strictness::MayNotExistYet,
-            _ => Strictness::Lenient,
+async fn may_see(call: &Call, sessions: Vec<Relation>) -> Result<Vec<bool>> {
+    let caller = match &call.access {
+        Access::Everything => return Ok(vec![true; sessions.len()]),
+        Access::Spawned => {
+            return Ok(sessions.iter().map(|one| one.spawned_by.is_some() || one.key.child_id().is_some()).collect());
+        }
+        Access::Caller(caller) => caller,
+    };
+    let is_own = |one: &Relation| one.key == caller.key || one.spawned_by.as_ref() == Some(&caller.key);
+    let others: Vec<_> = sessions.iter().filter(|one| !is_own(one)).cloned().collect();
+    let mut of_host = if others.is_empty() { None } else { caller.host.allows(others).await?.map(Vec::into_iter) };
+    let mut rulings = Vec::new();
+    for one in sessions {
+        rulings.push(match &mut of_host {
+            _ if is_own(&one) => true,
+            Some(of_host) => of_host.next() == Some(true),
+            None => lineage(call, one.spawned_by).await.contains(&caller.key),
+        });
+    }
+    Ok(rulings)
+}
+
+/// Takes the parents and children that the caller may not see out of its reports.
+pub async fn hide_relatives(call: &Call, reports: &mut [Report]) -> Result<()> {
+    if matches!(call.access, Access::Everything) {
+        return Ok(());
+    }
+    for report in reports {
+        let Some(about) = report.about_mut() else { continue };
+        let own_key = about.session_key.clone();
+        if let Some(key) = about.parent.take() {
+            let spawned_by = if Some(&key) == call.caller() { None } else { parent_of(call, &key).await };
+            let is_allowed = may_see(call, vec![Relation { key: key.clone(), spawned_by }]).await? == [true];
+            // To a caller without an identity, knowing a child's key is what opens it.
+            about.parent = Some(key).filter(|_| is_allowed && call.caller().is_some());
+        }
+        if let Report::Closed(closed) = report {
+            let relation = |key: &SessionKey| Relation { key: key.clone(), spawned_by: Some(own_key.clone()) };
+            let mut rulings = may_see(call, closed.pending_children.iter().map(relation).collect()).await?.into_iter();
+            closed.pending_children.retain(|_| rulings.next() == Some(true));
         }
     }
+    Ok(())
+}
 
-    pub(super) async fn visible(&self, mut matches: Vec<Match>) -> Result<Vec<Match>> {
-        let caller = match &self.access {
-            Access::Everything => return Ok(matches),
-            Access::Spawned => {
-                matches.retain(|Match { listing, .. }| listing.parent.is_some() || listing.key.child_id().is_some());
-                return Ok(matches);
-            }
-            Access::Caller(caller) => caller,
-        };
-        let (mut visible, others): (Vec<_>, Vec<_>) =
-            matches.into_iter().partition(|found| self.is_own_child(&found.listing) || found.listing.key == caller.key);
-        if others.is_empty() {
-            return Ok(visible);
-        }
-        let relation =
-            |found: &Match| Relation { key: found.listing.key.clone(), spawned_by: found.listing.parent.clone() };
-        let rulings = caller.host.allows(others.iter().map(relation).collect()).await?;
-        for (index, found) in others.into_iter().enumerate() {
-            let is_allowed = match &rulings {
-                Some(rulings) => rulings.get(index) == Some(&true),
-                None => self.lineage(found.listing.parent.clone()).await.contains(&caller.key),
-            };
-            visible.extend(is_allowed.then_some(found));
-        }
-        Ok(visible)
-    }
+/// The first trouble that the caller may hear of. Another agent's would show that the agent exists.
+pub fn first_trouble<'a>(call: &Call, troubles: &'a [Trouble]) -> Option<&'a Error> {
+    let may_hear = |trouble: &&Trouble| {
+        call.caller().is_none_or(|caller| trouble.agent.is_none() || trouble.agent.as_deref() == caller.agent())
+    };
+    troubles.iter().find(may_hear).map(|trouble| &trouble.error)
+}
 
-    /// Neither the caller nor anything that waits for it can end while it waits.
-    pub(super) async fn refuse_deadlock(&self, listing: &Listing) -> Result<()> {
-        let Some(caller) = self.caller().filter(|_| self.timeout.is_some() && !self.is_own_child(listing)) else {
-            return Ok(());
-        };
-        if !self.lineage(Some(caller.clone())).await.contains(&listing.key) {
-            return Ok(());
-        }
-        let whom = if listing.key == *caller { "your own session" } else { "your parent or another ancestor" };
-        Err(Error::Refused(format!(
-            "{} is {whom}, which cannot finish while you wait for it. Wait for a child instead.",
-            listing.key
-        )))
+/// Neither the caller nor anything that waits for it can end while it waits.
+pub async fn refuse_deadlock(call: &Call, listing: &Listing) -> Result<()> {
+    let Some(caller) = call.caller().filter(|_| call.is_wait() && !is_own_child(call, listing)) else { return Ok(()) };
+    if !lineage(call, Some(caller.clone())).await.contains(&listing.key) {
+        return Ok(());
     }
+    let whom = if listing.key == *caller { "your own session" } else { "your parent or another ancestor" };
+    Err(Error::Refused(format!(
+        "{} is {whom}, which cannot finish while you wait for it. Wait for a child instead.",
+        listing.key
+    )))
+}
 
-    /// A session and its ancestors.
-    async fn lineage(&self, mut next: Option<SessionKey>) -> Vec<SessionKey> {
-        let mut lineage = Vec::new();
-        while let Some(key) = next.filter(|_| lineage.len() < DEEPEST_TREE) {
-            let reading = self.read(&self.search(Search::Key(key.clone()), None)).await;
-            next = reading.answer.as_ref().ok().and_then(|found| found.listings.first()?.parent.clone());
-            lineage.push(key);
-        }
-        lineage
+/// A session and its ancestors.
+async fn lineage(call: &Call, mut next: Option<SessionKey>) -> Vec<SessionKey> {
+    let mut lineage = Vec::new();
+    while let Some(key) = next.filter(|_| lineage.len() < DEEPEST_TREE) {
+        next = parent_of(call, &key).await;
+        lineage.push(key);
     }
+    lineage
+}
+
+async fn parent_of(call: &Call, key: &SessionKey) -> Option<SessionKey> {
+    let found = read::now(call, &read::search(call, Search::Key(key.clone()), None)).await.ok()?;
+    found.listings.first()?.parent.clone()
 }

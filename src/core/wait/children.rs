@@ -1,179 +1,201 @@
-//! Calls that name no sessions: a parent's children, those that the caller still has to hear of, and lists.
+//! Calls that name no sessions: a parent's children, and those that the caller has yet to hear of.
 
-use std::cmp::Reverse;
 use std::time::Duration;
 
-use futures_util::{StreamExt, stream};
+use foldhash::HashSet;
 
-use super::resolve::Resolution;
-use super::{Call, Subject};
-use crate::facts::{Body, Listing, Message};
+use super::list::look_at_each;
+use super::read::{self, Answered};
+use super::resolve::{self, Resolution};
+use super::{Call, Subject, group};
+use crate::facts::{Listing, Receipt};
 use crate::key::SessionKey;
+use crate::look::{ReceiptsQuestion, SearchQuestion};
 use crate::report::{Closed, Group, GroupStatus, Report};
-use crate::stores::{MessagesQuestion, Search};
+use crate::runs::Which;
+use crate::stores::Search;
 use crate::target::Target;
 use crate::time::Time;
-use crate::verdict::Verdict;
 use crate::{Error, Result, limits};
 
 /// An end that is older than this is no longer news.
 const NEWS: Duration = Duration::from_hours(24);
-/// Bounds the answers that are in memory at once.
-const LOOKS_AT_ONCE: usize = 64;
 
-/// Newest first, and without result text.
-pub async fn list(call: &Call, parent: Option<Target>, only_active: bool) -> Result<Vec<Report>> {
-    let listings = match parent {
-        Some(parent) => match call.family(&parent).await? {
-            Ok(children) => children,
-            Err(Report::Ambiguous { .. }) => {
-                return Err(Error::InvalidArgument(format!(
-                    "parent {:?} matches several sessions. Pass its full key.",
-                    parent.text
-                )));
-            }
-            Err(_) => Vec::new(),
-        },
-        None => call.listings(Search::All).await?,
-    };
-    let mut reports = call
-        .look_at_each(&listings, |listing, look| match look {
-            Ok((_, report)) => {
-                Some(report.without_result()).filter(|report| !only_active || report.unfinished().is_some())
-            }
-            Err(error) => Some(Report::of_error(&listing.key, &error)),
-        })
-        .await;
-    reports.sort_by_key(|report| {
-        Reverse(report.about().and_then(|about| about.started_at.or(about.ended_at).or(about.last_used_at)))
-    });
-    call.present(&mut reports).await?;
-    Ok(reports)
+/// The search for the children that may be unfinished, or have news.
+pub fn recent(parent: &SessionKey) -> Search {
+    // In whole minutes, so that the calls of one minute share the question.
+    Search::ChildrenOf(parent.clone(), Some((Time::now() - NEWS).whole_minute()))
 }
 
-impl Call {
-    /// Oldest first.
-    async fn listings(&self, search: Search) -> Result<Vec<Listing>> {
-        let found = self.read(&self.search(search, None)).await.answer.clone()?;
-        let mut listings = found.trouble.map_or(Ok(found.listings), Err)?;
-        listings.sort_by_key(|listing| listing.runs.first().map_or(listing.began_at, |(_, at)| *at));
-        Ok(listings)
-    }
+pub fn may_have_news(child: &Listing) -> bool {
+    child.is_open || child.active_at >= Time::now() - NEWS
+}
 
-    /// A parent's children, or else the report that says why the parent is not known.
-    async fn family(&self, parent: &Target) -> Result<Result<Vec<Listing>, Report>> {
-        // A parent that only ever called tools over HTTP has children, but no session.
-        let children = self.listings(Search::ChildrenOf(parent.text.to_lowercase().as_str().into())).await?;
-        if !children.is_empty() {
-            return Ok(Ok(children));
-        }
-        Ok(match self.resolve(parent, false).await? {
-            Resolution::One(found) => Ok(self.listings(Search::ChildrenOf(found.listing.key)).await?),
-            Resolution::Ambiguous(report) => Err(report),
-            Resolution::Nothing(..) => Err(self.not_found(parent)),
-        })
-    }
+/// An agent whose store is damaged spoils only its own sessions, when they are looked at.
+async fn search(call: &Call, question: &SearchQuestion) -> Result<Answered<SearchQuestion>> {
+    read::retrying(call, || async {
+        let found = read::once(call, question).await?;
+        found
+            .troubles
+            .iter()
+            .find(|trouble| trouble.agent.is_none())
+            .map_or(Ok(found.clone()), |trouble| Err(trouble.error.clone()))
+    })
+    .await
+}
 
-    async fn look_at_each<T>(
-        &self,
-        listings: &[Listing],
-        keep: impl Fn(&Listing, Result<(Verdict, Report)>) -> Option<T>,
-    ) -> Vec<T> {
-        let mut looks = stream::iter(0..listings.len())
-            .map(|index| async move { (index, self.look_once(&listings[index]).await) })
-            .buffered(LOOKS_AT_ONCE);
-        let mut kept = Vec::new();
-        while let Some((index, look)) = looks.next().await {
-            kept.extend(look.transpose().and_then(|look| keep(&listings[index], look)));
-        }
-        kept
-    }
+/// Oldest first.
+async fn listed(call: &Call, children: Search) -> Result<Vec<Listing>> {
+    let mut children = search(call, &read::search(call, children, None)).await?.listings.clone();
+    children.sort_by_key(Listing::spawned_at);
+    Ok(children)
+}
 
-    pub(super) async fn children_of(&self, parent: Target) -> Result<Group> {
-        match self.family(&parent).await? {
-            Ok(children) if children.len() > limits::TARGETS => Err(Error::ArgumentLimit(format!(
-                "{} has more children than the limit of 10,000 targets.",
-                parent.text
-            ))),
-            Ok(children) => {
-                self.gather_known(children.into_iter().map(|child| child.key), "That session has no children.").await
-            }
-            Err(report) => {
-                Ok(Group { status: GroupStatus::Closed, sessions: vec![report], pending: Vec::new(), hint: None })
-            }
-        }
+/// The parent's key and its children, oldest first, or else the report that says why the parent is not known.
+pub async fn family(call: &Call, parent: &Target) -> Result<Result<(SessionKey, Vec<Listing>), Report>> {
+    let since = call.terms.after;
+    // A parent that only ever called tools over HTTP has children, but no session. With `after` it may be yet to come.
+    let key = SessionKey::from(&*parent.text.to_lowercase());
+    let children = listed(call, Search::ChildrenOf(key.clone(), since)).await?;
+    if !children.is_empty() {
+        return Ok(Ok((key, children)));
     }
+    Ok(match read::retrying(call, || resolve::resolve(call, parent, false)).await? {
+        Resolution::One(found) => Ok((found.key.clone(), listed(call, Search::ChildrenOf(found.key, since)).await?)),
+        Resolution::Ambiguous(report) => Err(*report),
+        Resolution::Nothing if since.is_some() && parent.is_full_key() => Ok((key, children)),
+        Resolution::Nothing => Err(resolve::not_found(call, parent)),
+    })
+}
 
-    pub(super) async fn own_children(&self) -> Result<Group> {
-        let Some(caller) = self.caller() else {
-            return Err(Error::InvalidArgument(
-                "Pass session_key or session_keys: this server cannot tell whose children are meant.".into(),
-            ));
-        };
-        let children = self.listings(Search::ChildrenOf(caller.clone())).await?;
-        let (mut keys, if_none, which) = if self.timeout.is_some() {
-            let if_none = "You have no unfinished children, and have been told how each of the others ended.";
-            (self.unheard_of(caller, children).await, if_none, "oldest")
-        } else {
-            (
-                children.into_iter().rev().map(|child| child.key).collect(),
-                "You have no children: start one with sessions_spawn.",
-                "newest",
-            )
-        };
-        let more = keys.split_off(keys.len().min(limits::TOOL_TARGETS)).len();
-        if self.timeout.is_none() {
-            keys.reverse();
-        }
-        let mut group = self.gather_known(keys.into_iter(), if_none).await?;
-        if more > 0 {
-            let next = if self.timeout.is_some() {
-                "Call again for the others."
-            } else {
-                "Name any other by its key or label."
-            };
-            group.hint =
-                Some(format!("These are the {which} 50 of your children, and {more} more are left out. {next}"));
-        }
-        Ok(group)
-    }
-
-    async fn gather_known(&self, keys: impl Iterator<Item = SessionKey>, if_none: &str) -> Result<Group> {
-        let group = self.gather(keys.map(Subject::Known).collect()).await?;
-        Ok(if group.sessions.is_empty() { Group { hint: Some(if_none.into()), ..group } } else { group })
-    }
-
-    /// In doubt a child is reported again, so one that ends between two calls is never dropped.
-    async fn unheard_of(&self, caller: &SessionKey, mut children: Vec<Listing>) -> Vec<SessionKey> {
-        let long_ago = Time::now() - NEWS;
-        children.retain(|child| child.ended_at.is_none_or(|ended| ended >= long_ago || child.began_at > ended));
-        let mut news = self
-            .look_at_each(&children, |child, look| match look {
-                Ok((verdict, Report::Closed(mut closed))) => {
-                    let is_old = closed.about.ended_at.or(verdict.last_active_at).is_some_and(|at| at < long_ago);
-                    closed.page = None;
-                    (!is_old && !verdict.announced).then(|| (child.key.clone(), Some(closed)))
-                }
-                _ => Some((child.key.clone(), None)),
-            })
-            .await;
-        if let Some(since) = news.iter().filter_map(|(_, closed)| closed.as_ref()?.about.started_at).min() {
-            let reading = self.read(&MessagesQuestion { home: self.home.clone(), key: caller.clone(), since }).await;
-            let heard = reading.answer.as_deref().unwrap_or_default();
-            news.retain(|(_, closed)| {
-                !closed.as_ref().is_some_and(|closed| heard.iter().any(|message| tells_of(message, closed)))
+pub async fn of(call: &Call, parent: &Target) -> Result<Group> {
+    let (key, children) = match family(call, parent).await? {
+        Ok(family) => family,
+        Err(report) => {
+            return Ok(Group {
+                status: GroupStatus::Closed,
+                woke_for: None,
+                sessions: vec![report],
+                pending: Vec::new(),
+                hint: None,
             });
         }
-        news.into_iter().map(|(key, _)| key).collect()
+    };
+    let Some(after) = call.terms.after else {
+        if children.len() > limits::TARGETS {
+            return Err(Error::ArgumentLimit(format!(
+                "{} has more children than the limit of 10,000 targets.",
+                parent.text
+            )));
+        }
+        return gather(call, children, "That session has no children.").await;
+    };
+    let question = read::search(call, Search::ChildrenOf(key, Some(after)), None);
+    let mut newcomers = Newcomers { question, after, known: HashSet::default() };
+    let subjects = newcomers.among(&children);
+    group::gather(call, subjects, Some(newcomers)).await
+}
+
+/// The children that a parent spawns from some time on.
+pub struct Newcomers {
+    question: SearchQuestion,
+    after: Time,
+    known: HashSet<SessionKey>,
+}
+
+impl Newcomers {
+    pub async fn now(&mut self, call: &Call) -> Result<Vec<Subject>> {
+        Ok(self.among(&search(call, &self.question).await?.listings))
+    }
+
+    /// Waits until there is one. None is lost if this is dropped meanwhile.
+    pub async fn next(&mut self, call: &Call) -> Result<Vec<Subject>> {
+        let mut found = search(call, &self.question).await?;
+        loop {
+            let newcomers = self.among(&found.listings);
+            if !newcomers.is_empty() {
+                return Ok(newcomers);
+            }
+            found = read::next(call, &self.question, &found).await?;
+        }
+    }
+
+    fn among(&mut self, children: &[Listing]) -> Vec<Subject> {
+        let is_new = |child: &&Listing| {
+            !child.runs.is_empty() && child.spawned_at() >= self.after && self.known.insert(child.key.clone())
+        };
+        let mut new: Vec<_> = children.iter().filter(is_new).cloned().collect();
+        new.sort_by_key(Listing::spawned_at);
+        new.into_iter().map(subject).collect()
     }
 }
 
-fn tells_of(message: &Message, closed: &Closed) -> bool {
-    let Body::ToolResult(reported) = &message.body else { return false };
+fn subject(child: Listing) -> Subject {
+    Subject::Known(resolve::place(child, Which::Newest))
+}
+
+async fn gather(call: &Call, children: Vec<Listing>, if_none: &str) -> Result<Group> {
+    let group = group::gather(call, children.into_iter().map(subject).collect(), None).await?;
+    Ok(if group.sessions.is_empty() { Group { hint: Some(if_none.into()), ..group } } else { group })
+}
+
+pub async fn of_caller(call: &Call) -> Result<Group> {
+    let Some(caller) = call.caller() else {
+        return Err(Error::InvalidArgument(
+            "Pass session_key or session_keys: this server cannot tell whose children are meant.".into(),
+        ));
+    };
+    let (group, left_out, which, advice) = if call.is_wait() {
+        let mut children = unheard_of(call, caller, listed(call, recent(caller)).await?).await;
+        let left_out = children.split_off(children.len().min(limits::TOOL_TARGETS)).len();
+        let if_none = "You have no unfinished children, and have been told how each of the others ended.";
+        (gather(call, children, if_none).await?, left_out, "oldest", "Call again for the others.")
+    } else {
+        let mut older = listed(call, Search::ChildrenOf(caller.clone(), None)).await?;
+        let children = older.split_off(older.len().saturating_sub(limits::TOOL_TARGETS));
+        let mut group = gather(call, children, "You have no children: start one with sessions_spawn.").await?;
+        group.sessions = group.sessions.into_iter().map(Report::without_result).collect();
+        (group, older.len(), "newest", "Name any other by its key or label.")
+    };
+    let hint = (left_out > 0)
+        .then(|| format!("These are the {which} 50 of your children, and {left_out} more are left out. {advice}"));
+    Ok(Group { hint: hint.or(group.hint), ..group })
+}
+
+/// In doubt a child is reported again, so one that ends between two calls is never dropped.
+async fn unheard_of(call: &Call, caller: &SessionKey, mut children: Vec<Listing>) -> Vec<Listing> {
+    children.retain(may_have_news);
+    let mut news = look_at_each(call, children, |child, report| {
+        let was_told = report.mark().is_some_and(|mark| call.told.contains(&mark));
+        let Report::Closed(mut closed) = report else { return Some((child, None)) };
+        let is_old = closed.about.ended_at.or(closed.about.last_used_at).is_some_and(|at| at < Time::now() - NEWS);
+        closed.page = None;
+        (!is_old && !was_told && !closed.about.was_announced).then_some((child, Some(closed)))
+    })
+    .await;
+    // What was told before a restart is only in the caller's transcript.
+    if let Some(since) = news.iter().filter_map(|(_, closed)| earliest_telling(closed.as_ref()?)).min()
+        && let Ok(receipts) =
+            read::once(call, &ReceiptsQuestion { home: call.home.clone(), key: caller.clone(), since }).await
+    {
+        news.retain(|(_, closed)| {
+            !closed.as_ref().is_some_and(|closed| receipts.iter().any(|receipt| tells_of(receipt, closed)))
+        });
+    }
+    news.into_iter().map(|(child, _)| child).collect()
+}
+
+fn earliest_telling(closed: &Closed) -> Option<Time> {
+    closed.about.ended_at.or(closed.about.started_at)
+}
+
+fn tells_of((at, receipt): &(Time, Receipt), closed: &Closed) -> bool {
+    let Receipt::Reports(reported) = receipt else { return false };
     let about = &closed.about;
-    about.started_at.is_none_or(|started| !message.is_before(started))
+    Some(*at) >= earliest_telling(closed)
         && reported.iter().any(|told| {
-            let is_same_run = told.run_id.is_none() || told.run_id == about.run_id;
-            told.key == about.session_key && told.outcome == closed.outcome && is_same_run
+            told.key == about.session_key
+                && told.outcome == closed.outcome
+                && (told.run_id.is_none() || told.run_id == about.run_id)
         })
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::member::SECOND_LOOK;
+use super::read::SECOND_LOOK;
 use crate::facts::Gateway;
 use crate::time::Time;
 
@@ -14,16 +14,16 @@ const RESTART: Duration = Duration::from_secs(20);
 const SILENCE: Duration = Duration::from_secs(35);
 const JUST_NOW: Duration = Duration::from_secs(2);
 
-/// The evidence so far, and from when it is to be believed.
+/// The state of the gateway that made a run look lost, and from when that is to be believed.
 #[derive(Default)]
-pub struct Suspicion(Option<(Gateway, Instant)>);
+pub struct RestartGrace(Option<(Gateway, Instant)>);
 
-impl Suspicion {
+impl RestartGrace {
     /// `None` if that is past the call's deadline.
-    pub fn believed_at(&mut self, evidence: Gateway, read_at: Instant, deadline: Instant) -> Option<Instant> {
+    pub fn ends_at(&mut self, gateway: Gateway, read_at: Instant, deadline: Instant) -> Option<Instant> {
         let after_restart = (read_at + RESTART).min(deadline).max(read_at);
-        let at = match (self.0, evidence) {
-            (Some((known, at)), _) if known == evidence => at,
+        let at = match (self.0, gateway) {
+            (Some((known, at)), _) if known == gateway => at,
             // The process is dead, and yet its stores move: its id is from another namespace.
             (Some((Gateway::Dead { pid: known, .. }, _)), Gateway::Dead { pid, .. }) if pid == known => {
                 read_at + SILENCE
@@ -33,7 +33,7 @@ impl Suspicion {
             }
             _ => after_restart,
         };
-        self.0 = Some((evidence, at));
+        self.0 = Some((gateway, at));
         (at <= deadline.max(read_at) + SECOND_LOOK).then_some(at)
     }
 }

@@ -1,231 +1,244 @@
-//! Follows one target until it is settled, and decides how long bad news gets to turn out wrong.
+//! Follows one target until its run is over, it needs the caller, or the call ends.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::Notify;
-use tokio::time::{Instant, sleep_until, timeout_at};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Call;
-use super::loss::Suspicion;
-use super::resolve::Resolution;
-use crate::engine::{Question, Reading};
-use crate::facts::{Facts, Listing, Pin};
-use crate::key::SessionKey;
-use crate::report::{Report, artifacts};
-use crate::stores::FactsQuestion;
+use super::loss::RestartGrace;
+use super::read::{self, GRACE};
+use super::resolve::{self, Resolution};
+use super::{Access, Call};
+use crate::key::{RunId, SessionKey};
+use crate::look::{Look, LookQuestion, Place};
+use crate::report::{Needs, Report, WokeFor, artifacts};
 use crate::target::Target;
 use crate::time::Time;
-use crate::verdict::{self, Focus, State, Verdict};
+use crate::verdict::{self, Phase, Verdict};
 use crate::{Error, Result};
 
-/// For a record to appear, or a store to become readable.
-const GRACE: Duration = Duration::from_secs(5);
-/// Even a check reads a half-written file again, and makes sure that a dead gateway has stopped writing.
-pub(super) const SECOND_LOOK: Duration = Duration::from_millis(300);
-const RETRY_EVERY: Duration = Duration::from_millis(100);
+/// How long the look at a call's deadline may take. After that, the look before it stands.
+const LAST_LOOK: Duration = Duration::from_millis(600);
 
+#[derive(Clone)]
 pub enum Subject {
     Named(Target),
-    Known(SessionKey),
-}
-
-/// What to say of a target if the call has to end now.
-#[derive(Default)]
-pub struct Slot(Mutex<Option<Result<Report>>>);
-
-impl Slot {
-    pub fn with<T>(&self, use_it: impl FnOnce(&mut Option<Result<Report>>) -> T) -> T {
-        use_it(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
-    }
+    Known(Place),
 }
 
 pub struct Member<'a> {
     pub call: &'a Call,
     pub position: usize,
-    pub slot: &'a Slot,
-    pub first_word: &'a Notify,
+    /// Becomes true when the call ends early.
+    pub is_ending: watch::Receiver<bool>,
+    /// Its phase while it is unfinished, for the group to see.
+    pub phase: Arc<Mutex<Option<Phase>>>,
 }
 
+/// A report, and what it takes to know when it will do.
+struct Standing {
+    report: Report,
+    /// From this moment on, a reading that says the same is final.
+    final_at: Instant,
+    /// What to say instead if the call ends sooner.
+    meanwhile: Option<Report>,
+    /// When the verdict may change with no further write.
+    changes_at: Option<Time>,
+}
+
+/// What a change must show in to count as progress.
+type Gist = Option<(Phase, Option<Needs>, Option<RunId>, usize, Option<String>, Option<String>)>;
+
 impl Member<'_> {
-    pub async fn settle(&self, subject: &Subject) -> Result<Report> {
-        let (key, pin) = match subject {
-            Subject::Known(key) => (key.clone(), None),
-            Subject::Named(target) => match Box::pin(self.find(target)).await? {
-                Ok(session) => session,
+    pub async fn settle(mut self, subject: Subject) -> Result<Report> {
+        let place = match subject {
+            Subject::Known(place) => place,
+            Subject::Named(target) => match Box::pin(self.find(&target)).await? {
+                Ok(place) => place,
                 Err(report) => return Ok(report),
             },
         };
-        let mut report = self.follow(&FactsQuestion { home: self.call.home.clone(), key, pin }).await?;
-        if let (Report::Closed(closed), false) = (&mut report, self.call.artifacts.is_empty()) {
-            let (globs, run) = (self.call.artifacts.clone(), closed.about.clone());
-            let collected = tokio::task::spawn_blocking(move || artifacts::collect(&globs, &run)).await;
-            closed.artifacts = Some(collected.map_err(|error| Error::Internal(error.to_string()))??);
-        }
-        Ok(report)
+        let report = self.follow(&LookQuestion { home: self.call.home.clone(), place }).await;
+        *self.phase.lock().unwrap_or_else(PoisonError::into_inner) = None;
+        with_artifacts(self.call, report?).await
     }
 
-    /// The session, or else the report that says why there is none.
-    async fn find(&self, target: &Target) -> Result<Result<(SessionKey, Option<Pin>), Report>> {
+    /// The run, or else the report that says why there is none.
+    async fn find(&mut self, target: &Target) -> Result<Result<Place, Report>> {
         let call = self.call;
-        let appears_by = if call.after.is_some() { call.deadline } else { call.deadline.min(call.began + GRACE) };
-        let mut failing_since = None;
+        let is_expected = call.terms.after.is_some() || target.is_cron_request();
+        let appears_by = if is_expected { call.deadline } else { call.deadline.min(call.began + GRACE) };
+        let mut known = Vec::new();
         loop {
-            let is_last_look = Instant::now() >= appears_by;
-            match call.resolve(target, !is_last_look).await {
-                Ok(Resolution::One(found)) => return Ok(Ok((found.listing.key, found.pin))),
-                Ok(Resolution::Ambiguous(report)) => return Ok(Err(report)),
-                Ok(Resolution::Nothing(..)) if is_last_look => return Ok(Err(call.not_found(target))),
-                Ok(Resolution::Nothing(question, reading)) => {
-                    failing_since = None;
-                    // A loose match is taken at the last look, so the call must not end on "not found" before that.
-                    if let Ok(Resolution::Nothing(..)) = call.resolve(target, false).await {
-                        self.note(Ok(call.not_found(target)));
-                    }
-                    let _ = timeout_at(appears_by, call.engine.next(&question, &reading, call.poll)).await;
+            let is_overdue = Instant::now() >= appears_by;
+            let is_last_look = is_overdue || *self.is_ending.borrow();
+            match read::retrying(call, || resolve::resolve(call, target, !is_last_look)).await {
+                Ok(Resolution::One(place)) => return Ok(Ok(place)),
+                Ok(Resolution::Ambiguous(report)) => return Ok(Err(*report)),
+                Ok(Resolution::Nothing) if is_overdue => return Ok(Err(resolve::not_found(call, target))),
+                Ok(Resolution::Nothing) if is_last_look => {
+                    return Ok(Err(Report::awaited(target.text.as_str().into(), None)));
                 }
-                Err(error) => self.sit_out(error, &mut failing_since).await?,
+                Ok(Resolution::Nothing) => {}
+                // It may yet appear in a store other than the one that cannot be read.
+                Err(error) if error.may_pass() && is_expected && !is_last_look && !target.is_full_key() => {}
+                Err(error) => return Err(error),
+            }
+            tokio::select! {
+                appeared = resolve::appears(call, target, &mut known) => appeared?,
+                () = sleep_until(appears_by) => {}
+                _ = self.is_ending.wait_for(|is_ending| *is_ending) => {}
             }
         }
     }
 
-    async fn follow(&self, question: &FactsQuestion) -> Result<Report> {
+    async fn follow(&mut self, question: &LookQuestion) -> Result<Report> {
         let call = self.call;
-        let (mut failing_since, mut missing_since, mut loss) = (None, None, Suspicion::default());
-        let (mut read_at, mut reading) = (Instant::now(), call.read(question).await);
+        let (mut grace, mut missing_since, mut told) = (RestartGrace::default(), None, None);
         // A hold may expire only against facts that were read after it did.
-        let mut now = Time::now() - read_at.elapsed();
+        let (mut read_at, mut now, mut look) = (Instant::now(), Time::now(), read::now(call, question).await?);
         loop {
-            let facts = match &reading.answer {
-                Ok(facts) => facts,
-                Err(error) => {
-                    self.sit_out(error.clone(), &mut failing_since).await?;
-                    (read_at, now, reading) = (Instant::now(), Time::now(), call.read(question).await);
-                    continue;
-                }
-            };
-            failing_since = None;
-            let verdict = verdict::judge(facts, Focus { pin: question.pin.as_ref(), after: call.after }, now);
-            let (report, final_at, look_at) = match &verdict {
+            missing_since = missing_since.or(Some(read_at)).filter(|_| look.is_none());
+            let Standing { report, final_at, meanwhile, changes_at } = match &*look {
+                Some(look) => standing(call, look, &mut grace, read_at, now),
                 // An upgrade moves a session from one store to another.
-                None => {
-                    (vanished(call, facts), (*missing_since.get_or_insert(read_at) + GRACE).min(call.deadline), None)
-                }
-                Some(verdict) => {
-                    missing_since = None;
-                    self.weigh(facts, verdict, &mut loss, read_at)
-                }
+                None => vanished(call, &question.place.key, missing_since.unwrap_or(read_at)),
             };
-            if read_at >= final_at {
+            let (report, idle_at) = with_reason_to_wake(call, report, now);
+            if read_at >= final_at || report.unfinished().is_some_and(|unfinished| unfinished.woke_for.is_some()) {
                 return Ok(report);
             }
-            let provisional = match verdict.as_ref().map(|verdict| (verdict, &verdict.state)) {
-                Some((verdict, State::Lost { phase, .. })) => Report::at_work(facts, verdict, *phase),
-                _ => report,
+            let report = meanwhile.unwrap_or(report);
+            self.show(&report, &mut told);
+            let instant_of = |at: Time| {
+                Instant::now() + at.since(Time::now()).min(crate::limits::TIMEOUT) + Duration::from_millis(2)
             };
-            Box::pin(self.tell(provisional)).await?;
-            (read_at, now, reading) =
-                self.next(question, &reading, look_at.map_or(final_at, |at| at.min(final_at))).await;
+            let look_at = changes_at.into_iter().chain(idle_at).map(instant_of).fold(final_at, Instant::min);
+            let changed = tokio::select! {
+                biased;
+                _ = self.is_ending.wait_for(|is_ending| *is_ending) => return Ok(report),
+                changed = read::next(call, question, &look) => Some(changed?),
+                () = sleep_until(look_at) => None,
+            };
+            (read_at, now) = (Instant::now(), Time::now());
+            look = match changed {
+                Some(changed) => changed,
+                None => match timeout(
+                    call.deadline.saturating_duration_since(read_at) + LAST_LOOK,
+                    read::now(call, question),
+                )
+                .await
+                {
+                    Ok(look) => look?,
+                    Err(_) => return Ok(report),
+                },
+            };
         }
     }
 
-    /// The report, from when it is final, and when to look again even if nothing changes.
-    fn weigh(
-        &self,
-        facts: &Facts,
-        verdict: &Verdict,
-        loss: &mut Suspicion,
-        read_at: Instant,
-    ) -> (Report, Instant, Option<Instant>) {
-        let (report, deadline) = (Report::new(facts, verdict), self.call.deadline);
-        match &verdict.state {
-            State::Closed { .. } => (report, read_at, None),
-            State::Unfinished { until, .. } => {
-                *loss = Suspicion::default();
-                let hold_ends = |until: Time| Instant::now() + until.since(Time::now()) + Duration::from_millis(2);
-                (report, deadline, until.map(hold_ends))
+    fn show(&self, report: &Report, told: &mut Gist) {
+        *self.phase.lock().unwrap_or_else(PoisonError::into_inner) =
+            report.unfinished().map(|unfinished| unfinished.phase);
+        if self.call.progress.is_none() {
+            return;
+        }
+        let gist = report.unfinished().map(|one| {
+            (
+                one.phase,
+                one.needs,
+                one.about.run_id.clone(),
+                one.about.message_count,
+                one.about.last_message.clone(),
+                one.activity.clone(),
+            )
+        });
+        if std::mem::replace(told, gist) != *told {
+            report_progress(self.call, self.position, report);
+        }
+    }
+}
+
+fn standing(call: &Call, look: &Look, grace: &mut RestartGrace, read_at: Instant, now: Time) -> Standing {
+    let until_deadline = |report| Standing { report, final_at: call.deadline, meanwhile: None, changes_at: None };
+    let Look { session, evidence: Some(evidence) } = look else {
+        return until_deadline(Report::awaited(look.session.key.clone(), Some(&look.session)));
+    };
+    let verdict = verdict::judge(evidence, now);
+    let report = Report::new(session, evidence, &verdict);
+    match verdict {
+        Verdict::Closed { .. } => Standing { final_at: read_at, ..until_deadline(report) },
+        Verdict::Unfinished { until, .. } => {
+            *grace = RestartGrace::default();
+            Standing { changes_at: until, ..until_deadline(report) }
+        }
+        Verdict::Lost { phase, .. } => {
+            let in_doubt = Report::in_doubt(session, evidence, phase);
+            match grace.ends_at(evidence.gateway, read_at, call.deadline) {
+                Some(final_at) => Standing { report, final_at, meanwhile: Some(in_doubt), changes_at: None },
+                None => until_deadline(in_doubt),
             }
-            State::Lost { phase, .. } => match loss.believed_at(facts.gateway, read_at, deadline) {
-                Some(believed_at) => (report, believed_at, None),
-                None => (Report::at_work(facts, verdict, *phase), deadline, None),
-            },
-        }
-    }
-
-    /// The next reading, with when it was asked for by both clocks: as soon as it changes, or at `latest`.
-    async fn next<Q: Question>(
-        &self,
-        question: &Q,
-        previous: &Arc<Reading<Q>>,
-        latest: Instant,
-    ) -> (Instant, Time, Arc<Reading<Q>>) {
-        let changed = timeout_at(latest, self.call.engine.next(question, previous, self.call.poll)).await;
-        let (read_at, now) = (Instant::now(), Time::now());
-        (read_at, now, if let Ok(reading) = changed { reading } else { self.call.read(question).await })
-    }
-
-    /// Pauses before another try, or gives the error back once it has lasted too long.
-    async fn sit_out(&self, error: Error, failing_since: &mut Option<Instant>) -> Result<()> {
-        let since = *failing_since.get_or_insert_with(Instant::now);
-        let give_up_at = (since + GRACE).min(self.call.deadline).max(self.call.began + SECOND_LOOK);
-        if !error.may_pass() || Instant::now() >= give_up_at {
-            return Err(error);
-        }
-        self.note(Err(error));
-        // A file that was half written is whole a moment later.
-        let pause = since.elapsed().clamp(Duration::from_millis(2), RETRY_EVERY);
-        sleep_until((Instant::now() + pause).min(give_up_at)).await;
-        Ok(())
-    }
-
-    async fn tell(&self, report: Report) -> Result<()> {
-        let gist = |report: &Report| {
-            report.unfinished().map(|one| {
-                (one.phase, one.about.run_id.clone(), one.about.message_count, one.about.last_message.clone())
-            })
-        };
-        if self.call.progress.is_some()
-            && self.slot.with(|slot| slot.as_ref().and_then(|told| gist(told.as_ref().ok()?))) != gist(&report)
-        {
-            self.call.report_progress(self.position, report.clone()).await?;
-        }
-        self.note(Ok(report));
-        Ok(())
-    }
-
-    fn note(&self, provisional: Result<Report>) {
-        if self.slot.with(|slot| slot.replace(provisional)).is_none() {
-            self.first_word.notify_one();
         }
     }
 }
 
-fn vanished(call: &Call, facts: &Facts) -> Report {
-    let hint = format!(
-        "The session has been removed from {}, and left no record of how it ended.",
-        call.home.state_dir.display()
-    );
-    Report::NotFound { session_key: facts.key.to_string(), files_found: 0, hint: Some(hint) }
+fn vanished(call: &Call, key: &SessionKey, since: Instant) -> Standing {
+    let folder = call.home.state_dir.display();
+    let hint = Some(format!("The session has been removed from {folder}, and left no record of how it ended."));
+    let report = Report::NotFound { session_key: key.to_string(), files_found: 0, hint };
+    let meanwhile = Some(Report::awaited(key.clone(), None));
+    Standing { report, final_at: (since + GRACE).min(call.deadline), meanwhile, changes_at: None }
 }
 
-impl Call {
-    /// One look at a session's newest run, with no grace for anything.
-    pub(super) async fn look_once(&self, listing: &Listing) -> Result<Option<(Verdict, Report)>> {
-        let now = Time::now();
-        let reading = self.read(&FactsQuestion { home: self.home.clone(), key: listing.key.clone(), pin: None }).await;
-        let facts = reading.answer.as_ref().map_err(Clone::clone)?;
-        Ok(verdict::judge(facts, Focus::default(), now).map(|verdict| {
-            let report = Report::new(facts, &verdict);
-            (verdict, report)
-        }))
+/// Sets `woke_for` if the caller asked to hear of this and has not yet. Otherwise gives the time at which it will be idle.
+fn with_reason_to_wake(call: &Call, mut report: Report, now: Time) -> (Report, Option<Time>) {
+    let Some(unfinished) = report.unfinished().filter(|_| call.is_wait()) else { return (report, None) };
+    let is_at_work = unfinished.phase == Phase::Running && unfinished.needs.is_none();
+    let idle_at =
+        unfinished.about.last_used_at.zip(call.terms.max_idle).map(|(at, idle)| at + idle).filter(|_| is_at_work);
+    let reason = match unfinished.needs.filter(|_| call.terms.attention) {
+        Some(Needs::Answer) => WokeFor::Question,
+        Some(Needs::Approval) => WokeFor::Approval,
+        None if idle_at.is_some_and(|at| at <= now) => WokeFor::Idle,
+        None => return (report, idle_at),
+    };
+    let set = |report: &mut Report, reason| {
+        report.unfinished_mut().into_iter().for_each(|unfinished| unfinished.woke_for = reason)
+    };
+    set(&mut report, Some(reason));
+    if report.mark().is_some_and(|mark| call.told.contains(&mark)) {
+        set(&mut report, None);
     }
+    (report, None)
+}
 
-    pub(super) async fn report_progress(&self, position: usize, report: Report) -> Result<()> {
-        let Some(progress) = &self.progress else { return Ok(()) };
-        let mut reports = [report];
-        Box::pin(self.present(&mut reports)).await?;
-        let [report] = reports;
-        progress(position, report);
-        Ok(())
+pub fn report_progress(call: &Call, position: usize, report: &Report) {
+    let Some(progress) = &call.progress else { return };
+    let mut report = report.clone();
+    // Progress does not wait to ask the host which relatives the caller may see.
+    if !matches!(call.access, Access::Everything) {
+        report.about_mut().into_iter().for_each(|about| about.parent = None);
+        if let Report::Closed(closed) = &mut report {
+            closed.pending_children.clear();
+        }
     }
+    progress(position, report);
+}
+
+async fn with_artifacts(call: &Call, mut report: Report) -> Result<Report> {
+    /// Ends the walk when the call is dropped.
+    struct Wanted(Arc<AtomicBool>);
+    impl Drop for Wanted {
+        fn drop(&mut self) {
+            self.0.store(false, Ordering::Relaxed);
+        }
+    }
+    if let (Report::Closed(closed), false) = (&mut report, call.terms.artifacts.is_empty()) {
+        let wanted = Wanted(Arc::new(AtomicBool::new(true)));
+        let (globs, run, is_wanted) = (call.terms.artifacts.clone(), closed.about.clone(), wanted.0.clone());
+        let collected = tokio::task::spawn_blocking(move || artifacts::collect(&globs, &run, &is_wanted)).await;
+        closed.artifacts = Some(collected.map_err(|error| Error::Internal(error.to_string()))??);
+    }
+    Ok(report)
 }

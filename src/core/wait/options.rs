@@ -1,20 +1,17 @@
 //! A call's arguments as callers give them, and the checks that turn them into a [`Call`].
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tokio::time::Instant;
 
-use super::{Access, Call, Targets};
-use crate::engine::Engine;
-use crate::home::Home;
-use crate::report::Reply;
+use super::call::Terms;
+use super::{Call, Setting, Targets};
 use crate::report::artifacts::Glob;
 use crate::report::page::{self, Budget};
+use crate::report::{Reply, Report};
 use crate::target::Target;
 use crate::time::{Seconds, Time};
 use crate::{Error, Result, limits};
@@ -38,7 +35,11 @@ pub struct Options {
     pub min_finished: Option<usize>,
     /// In a group, return as soon as one ends badly or cannot be found.
     pub fail_fast: Option<bool>,
-    /// An RFC 3339 time or `now`: count only a run that starts after it, even of a session that does not exist yet.
+    /// Return when a child needs an answer or an approval.
+    pub attention: Option<bool>,
+    /// Return when a child has done nothing for this many seconds. Off by default.
+    pub max_idle_seconds: Option<Seconds>,
+    /// An RFC 3339 time or `now`: take the first run that starts after it, even of a session that does not exist yet.
     pub after: Option<String>,
     /// Globs, under the child's `cwd`, of the files that it was to write.
     pub artifacts: Option<Vec<String>>,
@@ -71,7 +72,7 @@ pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
 }
 
 impl Options {
-    pub fn call(&self, engine: Engine, home: Home, mode: Mode) -> Result<Call> {
+    pub fn call(&self, setting: Setting, mode: Mode) -> Result<Call> {
         let timeout = self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT);
         if timeout.0 > limits::TIMEOUT {
             return Err(Error::ArgumentLimit("The timeout is over the limit of 7 days (604800 seconds).".into()));
@@ -86,21 +87,17 @@ impl Options {
         if globs.len() > limits::ARTIFACTS {
             return Err(Error::ArgumentLimit("artifacts has more globs than the limit of 1,000.".into()));
         }
-        let (began, timeout) = (Instant::now(), (mode == Mode::Wait).then_some(timeout));
-        Ok(Call {
-            engine,
-            home: Arc::new(home),
-            access: Access::Everything,
-            began,
-            timeout,
-            deadline: began + timeout.map_or(Duration::ZERO, |timeout| timeout.0),
+        let terms = Terms {
+            timeout: (mode == Mode::Wait).then_some(timeout),
             poll: self.poll_interval.unwrap_or(DEFAULT_POLL).0.clamp(FASTEST_POLL, limits::TIMEOUT),
             after: self.after.as_deref().map(parse_after).transpose()?,
             min_finished: self.min_finished,
             fail_fast: self.fail_fast == Some(true),
             artifacts: globs.iter().map(|glob| Glob::parse(glob)).collect::<Result<_>>()?,
-            progress: None,
-        })
+            attention: self.attention == Some(true),
+            max_idle: self.max_idle_seconds.map(|idle| idle.0).filter(|idle| !idle.is_zero()),
+        };
+        Ok(Call::new(setting, terms))
     }
 
     pub fn target(&self, typed: &str, argument: &str) -> Result<Target> {
@@ -120,8 +117,9 @@ impl Options {
         typed.iter().enumerate().map(parse).collect::<Result<_>>().map(Targets::Several)
     }
 
-    /// Results stay whole unless a page was asked for.
+    /// Shortens the reports. Results stay whole unless a page was asked for.
     pub fn page(&self, reply: &mut Reply) -> Result<()> {
+        reply.reports_mut().iter_mut().for_each(Report::shorten);
         if self.result_offset.is_none() && self.max_result_chars.is_none() {
             return Ok(());
         }

@@ -1,105 +1,199 @@
-//! From a target to the one session that it means, or to why there is none.
+//! From a target to the one run that it means, or to why there is none.
 
-use std::sync::Arc;
+use std::cmp::Reverse;
+use std::time::Duration;
 
-use futures_util::future::join_all;
-
-use super::{Access, Call};
-use crate::Result;
-use crate::engine::Reading;
+use super::read::{self, Answered};
+use super::{Access, Call, access, children};
 use crate::facts::Listing;
+use crate::look::{Place, SearchQuestion};
 use crate::report::Report;
-use crate::stores::{Search, SearchQuestion};
-use crate::target::{Match, Rank, Target};
-use crate::verdict::State;
+use crate::runs::Which;
+use crate::stores::Search;
+use crate::target::{Match, Rank, Strictness, Target};
+use crate::time::Time;
+use crate::{Error, Result};
 
 const CANDIDATES: usize = 20;
+/// Stores date their rows a little before they write them.
+const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
 
 pub enum Resolution {
-    One(Match),
-    Ambiguous(Report),
-    /// With the search whose answer will change if the session appears.
-    Nothing(SearchQuestion, Arc<Reading<SearchQuestion>>),
+    One(Place),
+    Ambiguous(Box<Report>),
+    Nothing,
 }
 
-impl Call {
-    pub(super) fn search(&self, search: Search, agent: Option<String>) -> SearchQuestion {
-        SearchQuestion { home: self.home.clone(), search, agent }
+/// While a session of that name may yet appear, another that merely contains the name is no match.
+pub async fn resolve(call: &Call, target: &Target, may_yet_appear: bool) -> Result<Resolution> {
+    let strictness = strictness(call, may_yet_appear);
+    let mut searches: Vec<_> = target.exact_searches();
+    if let Some(caller) = call.caller() {
+        searches.push(children::recent(caller));
+        searches.extend((!target.is_full_key()).then(|| Search::ChildrenOf(caller.clone(), None)));
     }
-
-    pub(super) async fn resolve(&self, target: &Target, may_yet_appear: bool) -> Result<Resolution> {
-        let mut searches = target.searches().into_iter().peekable();
-        loop {
-            let question = self.search(searches.next().unwrap_or(Search::All), target.agent.clone());
-            let reading = self.read(&question).await;
-            let found = reading.answer.as_ref().map_err(Clone::clone)?;
-            let matches = target.matches(&found.listings, self.strictness(may_yet_appear));
-            // A caller that has an ancestor's whole key learns nothing from being refused.
-            if let Some(exact) = matches.iter().find(|found| found.rank == Rank::Key) {
-                self.refuse_deadlock(&exact.listing).await?;
-            }
-            let mut matches = self.visible(matches).await?;
-            let best = matches.iter().map(|found| found.rank).min();
-            matches.retain(|found| Some(found.rank) == best);
-            // A store that could not be searched may hold a better match, or an equal one.
-            if let Some(trouble) = found.trouble.as_ref().filter(|_| best.is_none_or(|rank| rank > Rank::Run)) {
-                return Err(trouble.clone());
-            }
-            if best.is_some() {
-                return self.choose(target, matches).await;
-            }
-            if searches.peek().is_none() {
-                return found.config_error.clone().map_or(Ok(Resolution::Nothing(question, reading.clone())), Err);
-            }
+    searches.extend(target.wider_searches());
+    let mut trouble = None;
+    for search in searches {
+        // A fragment counts only among all the sessions that may contain it.
+        let is_complete = matches!(search, Search::All | Search::Prefix(_));
+        let (mut matches, error) = matches_in(call, target, search, strictness).await?;
+        matches.retain(|found| is_complete || found.rank < Rank::Fragment);
+        // A caller that has an ancestor's whole key learns nothing from being refused.
+        if let Some(exact) = matches.iter().find(|found| found.rank == Rank::Key) {
+            access::refuse_deadlock(call, &exact.listing).await?;
+        }
+        match choose(call, target, access::visible(call, matches).await?).await? {
+            Resolution::Nothing => trouble = trouble.or(error),
+            found => return Ok(found),
         }
     }
+    trouble.map_or(Ok(Resolution::Nothing), Err)
+}
 
-    async fn choose(&self, target: &Target, mut matches: Vec<Match>) -> Result<Resolution> {
-        if matches.len() > 1
-            && matches[0].rank == Rank::Label
-            && matches.iter().any(|found| self.is_own_child(&found.listing))
-        {
-            matches.retain(|found| self.is_own_child(&found.listing));
-            matches = self.bearers_of_reused_label(matches).await?;
-        }
-        if matches.len() == 1 {
-            self.refuse_deadlock(&matches[0].listing).await?;
-            return Ok(Resolution::One(matches.remove(0)));
-        }
-        matches.sort_by_key(|found| std::cmp::Reverse(found.listing.began_at));
-        let may_tell = !matches!(self.access, Access::Spawned);
-        let how_many = if may_tell { matches.len().to_string() } else { "Several".into() };
-        Ok(Resolution::Ambiguous(Report::Ambiguous {
-            session_key: target.text.clone(),
-            candidates: may_tell.then(|| matches.into_iter().take(CANDIDATES).map(|found| found.listing.key).collect()),
-            hint: Some(format!("{how_many} sessions match: pass a full session key or a run id.")),
-        }))
+fn strictness(call: &Call, may_yet_appear: bool) -> Strictness {
+    match call.access {
+        Access::Spawned => Strictness::Unguessable,
+        _ if may_yet_appear || call.terms.after.is_some() => Strictness::MayNotExistYet,
+        _ => Strictness::Lenient,
     }
+}
 
-    /// The unfinished ones or, if there are none, the newest.
-    async fn bearers_of_reused_label(&self, children: Vec<Match>) -> Result<Vec<Match>> {
-        let looks = join_all(children.iter().map(|child| self.look_once(&child.listing))).await;
-        let (mut unfinished, mut finished) = (Vec::new(), Vec::new());
-        for (child, look) in children.into_iter().zip(looks) {
-            match look? {
-                Some((verdict, _)) if matches!(verdict.state, State::Unfinished { .. }) => unfinished.push(child),
-                _ => finished.push(child),
-            }
-        }
-        let began = |listing: &Listing| listing.runs.first().map_or(listing.began_at, |(_, at)| *at);
-        let newest = finished.iter().map(|child| began(&child.listing)).max();
-        finished.retain(|child| Some(began(&child.listing)) == newest);
-        Ok(if unfinished.is_empty() { finished } else { unfinished })
+/// With the trouble that may have hidden a match.
+async fn matches_in(
+    call: &Call,
+    target: &Target,
+    search: Search,
+    strictness: Strictness,
+) -> Result<(Vec<Match>, Option<Error>)> {
+    let found = if search == Search::All {
+        scan(call).await?
+    } else {
+        read::once(call, &read::search(call, search.clone(), target.agent.clone())).await?
+    };
+    let mut matches = target.matches(&found.listings, strictness);
+    // The scan is not made again, so what has appeared since is read apart.
+    if search == Search::All && call.began.elapsed() > read::SECOND_LOOK {
+        let mut recent = target.matches(&read::once(call, &recent(call, target)).await?.listings, strictness);
+        matches.retain(|old| !recent.iter().any(|new| new.listing.key == old.listing.key && new.rank <= old.rank));
+        recent.retain(|new| matches.iter().all(|old| old.listing.key != new.listing.key));
+        matches.extend(recent);
     }
+    let concerns_target = |agent: &Option<String>| agent.is_none() || target.agent.is_none() || *agent == target.agent;
+    let troubles: Vec<_> = found.troubles.iter().filter(|trouble| concerns_target(&trouble.agent)).cloned().collect();
+    let trouble = access::first_trouble(call, &troubles).cloned();
+    if trouble.is_some() && search == Search::All && matches.is_empty() {
+        call.scan.lock().await.take();
+    }
+    Ok((matches, trouble.or_else(|| found.config_error.clone())))
+}
 
-    pub(super) fn not_found(&self, target: &Target) -> Report {
-        let folder = self.home.state_dir.display();
-        let hint = match target.without_doubled_prefix() {
-            Some(meant) => format!("The key has its agent prefix doubled, and is not in {folder}: try {meant}."),
-            None => {
-                format!("Nothing in {folder} matches: pass the childSessionKey or runId that sessions_spawn returned.")
+async fn scan(call: &Call) -> Result<Answered<SearchQuestion>> {
+    let mut scan = call.scan.lock().await;
+    match &*scan {
+        Some(found) => Ok(found.clone()),
+        None => Ok(scan.insert(read::once(call, &read::search(call, Search::All, None)).await?).clone()),
+    }
+}
+
+fn recent(call: &Call, target: &Target) -> SearchQuestion {
+    // In whole minutes, so that the calls of one minute share the question.
+    let since = (Time::now() - call.began.elapsed() - WRITTEN_WITHIN).whole_minute();
+    read::search(call, Search::Recent(since), target.agent.clone())
+}
+
+/// Returns when the target matches something other than what it is known to match, and notes that in `known`.
+pub async fn appears(call: &Call, target: &Target, known: &mut Vec<Match>) -> Result<()> {
+    let question = match target.exact_searches().as_slice() {
+        [exact] if target.is_whole_key() || target.is_cron_request() => read::search(call, exact.clone(), None),
+        _ => recent(call, target),
+    };
+    let mut found = read::now(call, &question).await?;
+    loop {
+        let matches = target.matches(&found.listings, strictness(call, true));
+        if std::mem::replace(known, matches) != *known && !known.is_empty() {
+            return Ok(());
+        }
+        found = read::next(call, &question, &found).await?;
+    }
+}
+
+async fn choose(call: &Call, target: &Target, mut matches: Vec<Match>) -> Result<Resolution> {
+    let best = matches.iter().map(|found| found.rank).min();
+    matches.retain(|found| Some(found.rank) == best);
+    if best == Some(Rank::Label) {
+        if matches.iter().any(|found| access::is_own_child(call, &found.listing)) {
+            matches.retain(|found| access::is_own_child(call, &found.listing));
+        }
+        matches = match call.terms.after {
+            Some(after) => first_after(call, matches, after).await?,
+            None if matches.len() > 1 && access::is_own_child(call, &matches[0].listing) => {
+                unfinished_or_newest(call, matches).await?
             }
+            None => matches,
         };
-        Report::NotFound { session_key: target.text.clone(), files_found: 0, hint: Some(hint) }
     }
+    if matches.len() > 1 {
+        return Ok(Resolution::Ambiguous(Box::new(ambiguous(call, target, matches))));
+    }
+    let Some(Match { listing, which, .. }) = matches.pop() else { return Ok(Resolution::Nothing) };
+    access::refuse_deadlock(call, &listing).await?;
+    Ok(Resolution::One(place(listing, which.or(call.terms.after.map(Which::After)).unwrap_or(Which::Newest))))
+}
+
+pub fn place(listing: Listing, which: Which) -> Place {
+    Place { key: listing.key, which, archive: listing.archive }
+}
+
+/// An older child does not count, unless it has had a run since. Of one parent's children, the first does.
+async fn first_after(call: &Call, matches: Vec<Match>, after: Time) -> Result<Vec<Match>> {
+    let mut counted = Vec::new();
+    for found in matches {
+        if found.listing.parent.is_none() {
+            counted.push((None, found));
+        } else if found.listing.active_at >= after || found.listing.is_open {
+            let report = read::report(call, place(found.listing.clone(), Which::After(after))).await?;
+            let started_at = report.and_then(|report| report.about()?.started_at);
+            counted.extend(started_at.is_some().then_some((started_at, found)));
+        }
+    }
+    counted.sort_by_key(|(started_at, _)| *started_at);
+    let mut parents = Vec::new();
+    let is_first = |found: &Match| {
+        let is_first = found.listing.parent.is_none() || !parents.contains(&found.listing.parent);
+        parents.push(found.listing.parent.clone());
+        is_first
+    };
+    Ok(counted.into_iter().map(|(_, found)| found).filter(is_first).collect())
+}
+
+async fn unfinished_or_newest(call: &Call, mut children: Vec<Match>) -> Result<Vec<Match>> {
+    let mut unfinished = Vec::new();
+    for child in children.iter().filter(|child| children::may_have_news(&child.listing)) {
+        let report = read::report(call, place(child.listing.clone(), Which::Newest)).await?;
+        unfinished.extend(report.is_some_and(|report| report.unfinished().is_some()).then(|| child.clone()));
+    }
+    let newest = children.iter().map(|child| child.listing.spawned_at()).max();
+    children.retain(|child| Some(child.listing.spawned_at()) == newest);
+    Ok(if unfinished.is_empty() { children } else { unfinished })
+}
+
+fn ambiguous(call: &Call, target: &Target, mut matches: Vec<Match>) -> Report {
+    matches.sort_by_key(|found| Reverse(found.listing.active_at));
+    let may_tell = !matches!(call.access, Access::Spawned);
+    let how_many = if may_tell { matches.len().to_string() } else { "Several".into() };
+    Report::Ambiguous {
+        session_key: target.text.clone(),
+        candidates: may_tell.then(|| matches.into_iter().take(CANDIDATES).map(|found| found.listing.key).collect()),
+        hint: Some(format!("{how_many} sessions match: pass a full session key or a run id.")),
+    }
+}
+
+pub fn not_found(call: &Call, target: &Target) -> Report {
+    let folder = call.home.state_dir.display();
+    let hint = match target.without_doubled_prefix() {
+        Some(meant) => format!("The key has its agent prefix doubled, and is not in {folder}: try {meant}."),
+        None => format!("Nothing in {folder} matches: pass the childSessionKey or runId that sessions_spawn returned."),
+    };
+    Report::NotFound { session_key: target.text.clone(), files_found: 0, hint: Some(hint) }
 }

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::payload::{self, Identity};
 use super::{Registry, readable};
 use crate::disk::{Disk, json};
-use crate::facts::{Listing, Run};
+use crate::facts::{Listing, RegistryRow};
 use crate::key::{RunId, SessionKey};
 use crate::stores::Search;
 use crate::stores::catalog::Catalog;
@@ -21,7 +21,7 @@ use crate::{Error, Result};
 pub struct RunsFile {
     path: PathBuf,
     /// Newest first.
-    records: Rc<Catalog<Result<Run, String>>>,
+    records: Rc<Catalog<Result<RegistryRow, String>>>,
 }
 
 #[derive(Deserialize)]
@@ -46,24 +46,20 @@ impl RunsFile {
             let document: Document = json::object(&text).map_err(|error| Error::unreadable(&path, error))?;
             let runs = document.runs.ok_or_else(|| Error::unknown_shape(&path, "it has no object \"runs\""))?;
             let mut records: Vec<_> = runs.into_iter().filter_map(record).collect();
-            records.sort_by_cached_key(|(listing, _)| Reverse((listing.began_at, listing.runs.clone())));
+            records.sort_by_cached_key(|(listing, _)| Reverse(listing.runs.first().map(|(id, at)| (*at, id.clone()))));
             Ok(Catalog::new(records))
         })?;
         Ok(records.map(|records| Self { path, records }))
     }
 }
 
-fn record((id, text): (RunId, &RawValue)) -> Option<(Listing, Result<Run, String>)> {
+fn record((id, text): (RunId, &RawValue)) -> Option<(Listing, Result<RegistryRow, String>)> {
     let head: Head = json::object(text.get()).ok()?;
     let created_at = head.created_at.and_then(json::as_form).unwrap_or(Time(0));
     let identity = Identity { id, key: head.child_session_key, parent: head.requester_session_key, created_at };
-    let mut listing = identity.listing(None, None);
-    let run = payload::parse(identity, text.get());
-    if let Ok(run) = &run {
-        listing.label.clone_from(&run.label);
-        listing.runs.extend(run.spawn_id.clone().map(|id| (id, run.spawned_at)));
-    }
-    Some((listing, run))
+    let unreadable = identity.listing();
+    let row = payload::parse(identity, text.get());
+    Some((row.as_ref().map_or(unreadable, payload::listing), row))
 }
 
 impl Registry for RunsFile {
@@ -71,12 +67,12 @@ impl Registry for RunsFile {
         &self.path
     }
 
-    fn runs(&self, _: &mut Disk, key: &SessionKey) -> Result<Vec<Run>> {
+    fn rows(&self, _: &mut Disk, key: &SessionKey) -> Result<Vec<RegistryRow>> {
         readable(&self.path, key, self.records.find(&Search::Key(key.clone())).cloned())
     }
 
-    fn children(&self, _: &mut Disk, parent: &SessionKey) -> Result<Vec<Run>> {
-        Ok(self.records.find(&Search::ChildrenOf(parent.clone())).flatten().cloned().collect())
+    fn children(&self, _: &mut Disk, parent: &SessionKey, since: Time) -> Result<Vec<RegistryRow>> {
+        Ok(self.records.find(&Search::ChildrenOf(parent.clone(), Some(since))).flatten().cloned().collect())
     }
 
     fn search(&self, _: &mut Disk, search: &Search) -> Result<Vec<Listing>> {

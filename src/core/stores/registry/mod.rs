@@ -8,17 +8,18 @@ use std::path::Path;
 
 use super::Search;
 use crate::disk::Disk;
-use crate::facts::{Listing, Run};
+use crate::facts::{Listing, RegistryRow};
 use crate::home::Layout;
 use crate::key::SessionKey;
+use crate::time::Time;
 use crate::{Error, Result};
 
 pub trait Registry {
     fn path(&self) -> &Path;
     /// Newest first.
-    fn runs(&self, disk: &mut Disk, key: &SessionKey) -> Result<Vec<Run>>;
-    /// Leaves out damaged records.
-    fn children(&self, disk: &mut Disk, parent: &SessionKey) -> Result<Vec<Run>>;
+    fn rows(&self, disk: &mut Disk, key: &SessionKey) -> Result<Vec<RegistryRow>>;
+    /// Those that the host had not cleaned up by `since`. Leaves out damaged rows.
+    fn children(&self, disk: &mut Disk, parent: &SessionKey, since: Time) -> Result<Vec<RegistryRow>>;
     fn search(&self, disk: &mut Disk, search: &Search) -> Result<Vec<Listing>>;
 }
 
@@ -38,7 +39,11 @@ pub fn open(disk: &mut Disk, layout: &Layout) -> Result<Option<Box<dyn Registry>
 }
 
 /// A session's runs, newest first, if the newest can be read.
-fn readable(path: &Path, key: &SessionKey, runs: impl Iterator<Item = Result<Run, String>>) -> Result<Vec<Run>> {
+fn readable(
+    path: &Path,
+    key: &SessionKey,
+    runs: impl Iterator<Item = Result<RegistryRow, String>>,
+) -> Result<Vec<RegistryRow>> {
     let mut runs = runs.peekable();
     if let Some(Err(reason)) = runs.peek() {
         return Err(Error::unreadable(path, format!("the run record of {key} is damaged ({reason})")));

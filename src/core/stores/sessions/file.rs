@@ -8,11 +8,12 @@ use serde_json::value::RawValue;
 
 use super::{Entry, Sessions, entry};
 use crate::disk::{Disk, json};
-use crate::facts::{Facts, Listing, Transcript};
+use crate::facts::{Listing, Task, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
 use crate::stores::catalog::Catalog;
 use crate::stores::transcript::{self, Reach};
+use crate::time::Time;
 use crate::{Error, Result};
 
 pub struct IndexFile {
@@ -39,6 +40,18 @@ impl IndexFile {
         })?;
         Ok(entries.map(|entries| Self { path, entries }))
     }
+
+    fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(&self.path)
+    }
+
+    /// Where an entry's transcript may be. Only the name counts: the recorded folder may be a container's.
+    fn transcript_files(&self, entry: &Entry) -> Vec<PathBuf> {
+        let recorded = entry.session_file.as_deref().and_then(|path| path.rsplit(['/', '\\']).next());
+        let derived = entry.session_id.as_ref().map(|id| format!("{id}.jsonl"));
+        let names = recorded.into_iter().chain(derived.as_deref()).filter(|name| !name.contains(['/', '\\']));
+        names.map(|name| self.folder().join(name)).collect()
+    }
 }
 
 impl Sessions for IndexFile {
@@ -52,19 +65,42 @@ impl Sessions for IndexFile {
     }
 
     fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript> {
-        // Only the name counts: the recorded folder may be a container's.
-        let recorded = entry.session_file.as_deref().and_then(|path| path.rsplit(['/', '\\']).next());
-        let derived = entry.session_id.as_ref().map(|id| format!("{id}.jsonl"));
-        for name in recorded.into_iter().chain(derived.as_deref()).filter(|name| !name.contains(['/', '\\'])) {
-            if let Some(transcript) = transcript::jsonl::read(disk, &self.path.with_file_name(name), reach)? {
+        for path in self.transcript_files(entry) {
+            if let Some(transcript) = transcript::jsonl::read(disk, &path, reach)? {
                 return Ok(transcript);
             }
         }
         Ok(Transcript::default())
     }
 
-    fn archive(&self, disk: &mut Disk, facts: &Facts, reach: Reach) -> Result<Option<Transcript>> {
-        transcript::archive::in_folder(disk, self.path.parent().unwrap_or(&self.path), &facts.tasks, reach)
+    fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {
+        let name = disk.names(self.folder(), &format!("{}.jsonl", session_id.to_lowercase()))?;
+        let name = name.iter().find(|name| name.ends_with(".jsonl") || transcript::set_aside::time_in(name).is_some());
+        name.map_or(Ok(None), |name| transcript::jsonl::read(disk, &self.folder().join(&**name), reach))
+    }
+
+    fn earlier_transcript(
+        &self,
+        disk: &mut Disk,
+        key: &SessionKey,
+        entry: &Entry,
+        at: Option<Time>,
+        reach: Reach,
+    ) -> Result<Option<Transcript>> {
+        let Some(present) = self.transcript_files(entry).into_iter().next() else { return Ok(None) };
+        let earlier = transcript::set_aside::by_reset(disk, &present, key, at)?;
+        earlier.map_or(Ok(None), |path| transcript::jsonl::read(disk, &path, reach))
+    }
+
+    fn archive(
+        &self,
+        disk: &mut Disk,
+        _: &SessionKey,
+        tasks: &[Task],
+        _: Option<Time>,
+        reach: Reach,
+    ) -> Result<Option<Transcript>> {
+        transcript::set_aside::by_deletion(disk, self.folder(), tasks, reach)
     }
 
     fn search(&self, _: &mut Disk, search: &Search) -> Result<Vec<Listing>> {

@@ -3,25 +3,51 @@
 mod entry;
 mod file;
 mod table;
+mod table_search;
 
 use std::path::Path;
+use std::sync::Arc;
 
 pub use self::entry::Entry;
 use super::Search;
 use super::transcript::Reach;
 use crate::disk::Disk;
-use crate::disk::sqlite::Database;
-use crate::facts::{Facts, Listing, Transcript};
+use crate::disk::database::Database;
+use crate::facts::{Listing, Task, Transcript};
 use crate::home::Layout;
 use crate::key::SessionKey;
+use crate::time::Time;
 use crate::{Error, Result};
 
 pub trait Sessions {
     fn path(&self) -> &Path;
     fn entry(&self, disk: &mut Disk, key: &SessionKey) -> Result<Option<Entry>>;
     fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript>;
-    /// The transcript of a session that was deleted.
-    fn archive(&self, disk: &mut Disk, facts: &Facts, reach: Reach) -> Result<Option<Transcript>>;
+    /// A transcript that no entry need name any more, whether or not it is archived.
+    fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>>;
+    /// The transcript that the session had at `at`, if it has since been given a new one. With no time, the one
+    /// just before its present one.
+    fn earlier_transcript(
+        &self,
+        disk: &mut Disk,
+        key: &SessionKey,
+        entry: &Entry,
+        at: Option<Time>,
+        reach: Reach,
+    ) -> Result<Option<Transcript>>;
+    /// The transcript of a session that was deleted, some time after `since`.
+    fn archive(
+        &self,
+        disk: &mut Disk,
+        key: &SessionKey,
+        tasks: &[Task],
+        since: Option<Time>,
+        reach: Reach,
+    ) -> Result<Option<Transcript>>;
+    /// The key and id of each archive from `since` on, where finding one by its key takes a scan.
+    fn archives(&self, _: &mut Disk, _since: Time) -> Result<Vec<(SessionKey, Arc<str>)>> {
+        Ok(Vec::new())
+    }
     fn search(&self, disk: &mut Disk, search: &Search) -> Result<Vec<Listing>>;
 }
 
@@ -55,14 +81,11 @@ fn predates_sessions(database: &Database) -> bool {
         && !database.tables().any(|table| is_about(table, &["session", "transcript"]))
 }
 
-pub fn find<'a>(
-    disk: &mut Disk,
-    stores: &'a [Box<dyn Sessions>],
-    key: &SessionKey,
-) -> Result<Option<(&'a dyn Sessions, Entry)>> {
-    for store in stores {
+/// The entry, and the position of the store that has it.
+pub fn find(disk: &mut Disk, stores: &[Box<dyn Sessions>], key: &SessionKey) -> Result<Option<(usize, Entry)>> {
+    for (position, store) in stores.iter().enumerate() {
         if let Some(entry) = store.entry(disk, key)? {
-            return Ok(Some((store.as_ref(), entry)));
+            return Ok(Some((position, entry)));
         }
     }
     Ok(None)

@@ -1,61 +1,38 @@
 //! `session_nodes` in `agents/<id>/agent/openclaw-agent.sqlite`: 2026.8 and later.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use super::{Entry, Sessions, entry};
+use super::{Entry, Sessions, entry, table_search};
 use crate::Result;
-use crate::disk::sqlite::{Cell, Database};
+use crate::disk::database::{Cell, Database};
 use crate::disk::{Disk, json};
-use crate::facts::{Facts, Listing, Transcript};
+use crate::facts::{Listing, QueuedInput, Task, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
-use crate::stores::transcript::{self, PROMPT_OF_RUN, Reach};
-
-/// Run ids hold a UUID. Shorter text is not worth a scan of every entry.
-const RUN_ID_CHARS: usize = 32;
+use crate::stores::transcript::{self, Reach, archive};
+use crate::time::Time;
 
 pub struct Table(pub Database);
 
 impl Table {
-    /// The run id and time of a message that awaits its turn (2026.9 on).
-    fn waiting_input(&self) -> &'static str {
-        if !self.0.has_column("session_pending_inputs", "consumed_event_id") {
-            return "NULL";
-        }
-        "(SELECT json_array(run_id, accepted_at) FROM session_pending_inputs AS input
-          WHERE input.session_key = ?1 AND input.session_id = current_session_id
-            AND state = 'queued' AND consumed_event_id IS NULL ORDER BY seq DESC LIMIT 1)"
+    /// The messages that await their turn (2026.9 on), with the entry beside each so that the two agree.
+    fn entry_sql(&self) -> String {
+        let (input, join) = if self.keeps_queue() {
+            let join = "LEFT JOIN session_pending_inputs AS input ON input.session_key = ?1
+                        AND input.session_id = current_session_id AND consumed_event_id IS NULL";
+            ("input.run_id, input.accepted_at, input.state", join)
+        } else {
+            ("NULL, NULL, NULL", "")
+        };
+        let count_and_head = transcript::table::count_and_head(&self.0, "current_session_id");
+        format!(
+            "SELECT entry_json, current_session_id, {input}, {count_and_head} FROM session_nodes AS node {join} WHERE node.session_key = ?1"
+        )
     }
 
-    /// An entry names only its current run. One that is queued, or over, is found by its prompt.
-    fn prompted_by(&self, disk: &mut Disk, run_id: &str) -> Result<Vec<Listing>> {
-        let written = format!(
-            "SELECT session_key, entry_json, prompt.created_at FROM session_nodes
-             CROSS JOIN transcript_event_identities AS prompt
-             ON prompt.session_id = current_session_id AND message_idempotency_key = ?1 || '{PROMPT_OF_RUN}'"
-        );
-        let queued = "SELECT session_key, entry_json, accepted_at FROM session_pending_inputs
-                      CROSS JOIN session_nodes USING (session_key) WHERE run_id = ?1";
-        let mut listings = Vec::new();
-        for (table, column, sql) in [
-            ("transcript_event_identities", "message_idempotency_key", &*written),
-            ("session_pending_inputs", "accepted_at", queued),
-        ] {
-            if self.0.has_column(table, column) {
-                let with_run =
-                    |row: &Vec<Cell>| Some(Listing { runs: vec![(run_id.into(), row[2].time()?)], ..listing(row)? });
-                listings.extend(disk.query(&self.0, sql, &[run_id.into()])?.rows.iter().filter_map(with_run));
-            }
-        }
-        Ok(listings)
-    }
-
-    /// A column that mirrors a field of the entry, where the release has it.
-    fn mirrored(&self, column: &str, field: &str) -> String {
-        if self.0.has_column("session_nodes", column) {
-            return column.into();
-        }
-        format!("CASE WHEN json_valid(entry_json) THEN entry_json ->> '$.{field}' END")
+    fn keeps_queue(&self) -> bool {
+        self.0.has_column("session_pending_inputs", "consumed_event_id")
     }
 }
 
@@ -65,63 +42,80 @@ impl Sessions for Table {
     }
 
     fn entry(&self, disk: &mut Disk, key: &SessionKey) -> Result<Option<Entry>> {
-        let sql = format!(
-            "SELECT entry_json, current_session_id, {}, {} FROM session_nodes WHERE session_key = ?1",
-            self.waiting_input(),
-            transcript::table::count_and_head(&self.0)
-        );
-        let found = disk.query(&self.0, &sql, &[Cell::from(&**key)])?;
+        let found = disk.query(&self.0, &self.entry_sql(), &[Cell::from(&**key)])?;
         let Some(row) = found.rows.first() else { return Ok(None) };
         let parsed = Entry::parse(&json::text(row[0].bytes().unwrap_or_default()));
         let mut entry = parsed.map_err(|reason| entry::damaged(self.path(), key, &reason))?;
+        let input = |row: &Vec<Cell>| {
+            Some(QueuedInput {
+                run_id: row[2].name()?,
+                accepted_at: row[3].time()?,
+                is_dropped: row[4].bytes() != Some(b"queued"),
+            })
+        };
         entry.session_id = row[1].name();
-        entry.session.waiting_input = row[2].bytes().and_then(|pair| serde_json::from_slice(pair).ok());
-        entry.message_count = row[3].integer().and_then(|count| count.try_into().ok()).unwrap_or(0);
+        entry.session.queue = self.keeps_queue().then(|| found.rows.iter().filter_map(input).collect());
+        entry.message_count = count(&row[5]);
         Ok(Some(entry))
     }
 
     fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript> {
-        let tail = transcript::table::read(disk, &self.0, entry.session_id.as_deref().unwrap_or_default(), reach)?;
-        Ok(Transcript { message_count: entry.message_count, ..tail })
+        transcript::table::read(
+            disk,
+            &self.0,
+            entry.session_id.as_deref().unwrap_or_default(),
+            entry.message_count,
+            reach,
+        )
     }
 
-    fn archive(&self, disk: &mut Disk, facts: &Facts, reach: Reach) -> Result<Option<Transcript>> {
-        transcript::archive::in_table(disk, &self.0, &facts.key, reach)
+    fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {
+        let sql = format!("SELECT {}", transcript::table::count_and_head(&self.0, "?1"));
+        match disk.query(&self.0, &sql, &[session_id.into()])?.rows.first().filter(|row| row[1] != Cell::Null) {
+            Some(row) => transcript::table::read(disk, &self.0, session_id, count(&row[0]), reach).map(Some),
+            None => archive::by_id(disk, &self.0, session_id, reach),
+        }
+    }
+
+    fn earlier_transcript(
+        &self,
+        disk: &mut Disk,
+        key: &SessionKey,
+        entry: &Entry,
+        at: Option<Time>,
+        reach: Reach,
+    ) -> Result<Option<Transcript>> {
+        // A reset keeps the transcript and notes itself there, so only a run of a known time can be in another.
+        let Some(at) = at.filter(|_| self.0.has_column("session_windows", "session_key")) else { return Ok(None) };
+        let sql = "SELECT session_id FROM session_windows WHERE session_key = ?1 AND created_at <= ?2 ORDER BY created_at DESC LIMIT 1";
+        let found = disk.query(&self.0, sql, &[Cell::from(&**key), Cell::Integer(at.0)])?;
+        match found.rows.first().and_then(|row| row[0].name::<String>()) {
+            Some(id) if Some(&id) != entry.session_id.as_ref() => self.transcript_by_id(disk, &id, reach),
+            _ => Ok(None),
+        }
+    }
+
+    fn archive(
+        &self,
+        disk: &mut Disk,
+        key: &SessionKey,
+        _: &[Task],
+        since: Option<Time>,
+        reach: Reach,
+    ) -> Result<Option<Transcript>> {
+        let id = archive::id_of(disk, &self.0, key, since)?;
+        id.map_or(Ok(None), |(id, _)| archive::by_id(disk, &self.0, &id, reach))
+    }
+
+    fn archives(&self, disk: &mut Disk, since: Time) -> Result<Vec<(SessionKey, Arc<str>)>> {
+        archive::all_since(disk, &self.0, since)
     }
 
     fn search(&self, disk: &mut Disk, search: &Search) -> Result<Vec<Listing>> {
-        let by_key = match search {
-            Search::Key(_) => "session_key = ?1",
-            Search::Text(_) => "instr(fold(session_key), ?1)",
-            Search::Run(_) | Search::ChildrenOf(_) => "0",
-            Search::All => "1",
-        };
-        let filter = match search {
-            Search::Text(text) => {
-                let by_run = if text.len() >= RUN_ID_CHARS { "instr(entry_json, 'RunId\":\"' || ?1)" } else { "0" };
-                format!("{by_key} OR instr(fold({}), ?1) OR {by_run}", self.mirrored("label", "label"))
-            }
-            Search::ChildrenOf(_) => format!("{} = ?1", self.mirrored("spawned_by", "spawnedBy")),
-            _ => by_key.into(),
-        };
-        let mut sql = format!("SELECT session_key, entry_json FROM session_nodes WHERE {filter}");
-        if matches!(search, Search::Key(_) | Search::Text(_)) && self.0.has_table("session_transcript_archives") {
-            sql = format!("{sql} UNION ALL SELECT session_key, '' FROM session_transcript_archives WHERE {by_key}");
-        }
-        let found = disk.query(&self.0, &sql, &search.params())?;
-        let mut listings: Vec<_> = found.rows.iter().filter_map(|row| listing(row)).collect();
-        if let Search::Text(text) = search
-            && text.len() >= RUN_ID_CHARS
-            && !text.starts_with("agent:")
-        {
-            listings.extend(self.prompted_by(disk, text)?);
-        }
-        Ok(listings)
+        table_search::search(disk, &self.0, search)
     }
 }
 
-/// From a row that starts with a key and its entry.
-fn listing(row: &[Cell]) -> Option<Listing> {
-    let entry = Entry::parse(&json::text(row[1].bytes().unwrap_or_default()));
-    Some(entry::listing(row[0].name()?, entry.as_ref().ok()))
+fn count(cell: &Cell) -> usize {
+    cell.integer().and_then(|count| count.try_into().ok()).unwrap_or(0)
 }

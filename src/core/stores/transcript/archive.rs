@@ -1,32 +1,70 @@
-//! The transcripts that `cleanup: "delete"` leaves behind.
+//! `session_transcript_archives`, which keeps the transcripts of deleted sessions: 2026.8 and later.
+//! It has no index on the key, and the host lets it grow to 10 GB.
 
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
-use std::time::Duration;
+use std::sync::Arc;
 
-use super::{Reach, Tail, event, jsonl};
+use super::{Reach, Tail, event};
 use crate::disk::Disk;
-use crate::disk::sqlite::{Cell, Database};
-use crate::facts::{Answer, Body, Message, Task, Transcript};
+use crate::disk::database::{Cell, Database};
+use crate::facts::{Message, Transcript};
 use crate::key::SessionKey;
 use crate::time::Time;
 use crate::{Error, Result, limits};
 
+const TABLE: &str = "session_transcript_archives";
 /// How much of an archive's end is kept while it is unpacked from its start.
 const KEPT_MESSAGES: usize = 1000;
-/// The host deletes a session once it has announced the end, and tries that for half an hour.
-const DELETED_WITHIN: Duration = Duration::from_hours(1);
-/// An ACP transcript is written a few seconds after its run has ended.
-const WRITTEN_WITHIN: Duration = Duration::from_secs(15);
+/// How many of the latest archives are searched for a key of which nothing else is known.
+const LATEST: usize = 500;
 
-/// `session_transcript_archives`: 2026.8 and later.
-pub fn in_table(disk: &mut Disk, database: &Database, key: &SessionKey, reach: Reach) -> Result<Option<Transcript>> {
-    if !database.has_table("session_transcript_archives") {
+/// The id and time of a session's first archive from `since` on or, with no time, of one among the latest.
+pub fn id_of(
+    disk: &mut Disk,
+    database: &Database,
+    key: &SessionKey,
+    since: Option<Time>,
+) -> Result<Option<(Arc<str>, Time)>> {
+    if !database.has_table(TABLE) {
         return Ok(None);
     }
-    let sql = "SELECT encoding, archive_blob FROM session_transcript_archives WHERE session_key = ?1 ORDER BY created_at DESC LIMIT 1";
-    let found = disk.query(database, sql, &[Cell::from(&**key)])?;
+    let select = format!("SELECT session_id, created_at FROM {TABLE} WHERE session_key = ?1 AND created_at >=");
+    let found = if let Some(since) = since {
+        disk.query(
+            database,
+            &format!("{select} ?2 ORDER BY created_at LIMIT 1"),
+            &[Cell::from(&**key), Cell::Integer(since.0)],
+        )?
+    } else {
+        let oldest = format!("SELECT created_at FROM {TABLE} ORDER BY created_at DESC LIMIT 1 OFFSET {LATEST}");
+        disk.query(
+            database,
+            &format!("{select} coalesce(({oldest}), 0) ORDER BY created_at DESC LIMIT 1"),
+            &[Cell::from(&**key)],
+        )?
+    };
+    Ok(found.rows.first().and_then(|row| row[0].name().zip(row[1].time())))
+}
+
+/// Oldest first.
+pub fn all_since(disk: &mut Disk, database: &Database, since: Time) -> Result<Vec<(SessionKey, Arc<str>)>> {
+    if !database.has_table(TABLE) {
+        return Ok(Vec::new());
+    }
+    let sql = format!("SELECT session_key, session_id FROM {TABLE} WHERE created_at >= ?1 ORDER BY created_at");
+    let found = disk.query(database, &sql, &[Cell::Integer(since.0)])?;
+    Ok(found.rows.iter().filter_map(|row| row[0].name().zip(row[1].name())).collect())
+}
+
+pub fn by_id(disk: &mut Disk, database: &Database, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {
+    if !database.has_table(TABLE) {
+        return Ok(None);
+    }
+    let sql =
+        format!("SELECT encoding, archive_blob FROM {TABLE} WHERE session_id = ?1 ORDER BY created_at DESC LIMIT 1");
+    let found = disk.query(database, &sql, &[session_id.into()])?;
     let Some(row) = found.rows.first() else { return Ok(None) };
     let blob = row[1].bytes().unwrap_or_default();
     let lines: Box<dyn Read> = match row[0].bytes() {
@@ -51,7 +89,9 @@ fn read_forwards(path: &Path, lines: impl Read, reach: Reach) -> Result<Transcri
             }
             Ok(_) => {}
             // Its end is what matters, and that is lost.
-            Err(_) => return Ok(Transcript { tail: vec![Message::GAP], message_count: count }),
+            Err(_) => {
+                return Ok(Transcript { messages: vec![Message::GAP], message_count: count, ..Transcript::default() });
+            }
         }
         if let Ok(Some(message)) = event::parse(&line) {
             count += 1;
@@ -61,48 +101,4 @@ fn read_forwards(path: &Path, lines: impl Read, reach: Reach) -> Result<Transcri
     }
     let _ = last.into_iter().rev().try_for_each(|message| tail.push(message));
     Ok(tail.finish(count))
-}
-
-/// `<session id>.jsonl.deleted.<time>`: up to 2026.7. Nothing maps the key to the id any more, so the file
-/// is recognised by its task's times and prompt, and then by the start of its answer.
-pub fn in_folder(disk: &mut Disk, folder: &Path, tasks: &[Task], reach: Reach) -> Result<Option<Transcript>> {
-    let Some(task) = tasks.iter().min_by_key(|task| (task.kind, task.created_at)) else { return Ok(None) };
-    let Some(ended_at) = tasks.iter().filter_map(|task| task.end.as_ref()?.at).max() else { return Ok(None) };
-    let mut matching = Vec::new();
-    for name in disk.names(folder, "")? {
-        if deleted_at(&name).is_some_and(|at| at >= task.created_at && at < ended_at + DELETED_WITHIN) {
-            let path = folder.join(&*name);
-            let opening = disk.derived(&path, |file, _| Ok(first_message(file)))?;
-            if opening.is_some_and(|opening| Option::as_ref(&opening).is_some_and(|first| opens(first, task, ended_at)))
-            {
-                matching.extend(jsonl::read(disk, &path, reach)?);
-            }
-        }
-    }
-    if matching.len() > 1 {
-        matching.retain(|transcript| agrees_with_copy(transcript, task));
-    }
-    Ok(matching.pop().filter(|_| matching.is_empty()))
-}
-
-/// The name's time is RFC 3339 with dashes for colons.
-fn deleted_at(name: &str) -> Option<Time> {
-    let (day, clock) = name.split_once(".jsonl.deleted.")?.1.split_once('T')?;
-    Time::parse(&format!("{day}T{}", clock.replace('-', ":")))
-}
-
-fn first_message(file: impl Read) -> Option<Message> {
-    let lines = BufReader::new(file.take(limits::EVENT_BYTES as u64)).split(b'\n');
-    lines.map_while(Result::ok).find_map(|line| event::parse(&line).ok()?)
-}
-
-fn opens(first: &Message, task: &Task, ended_at: Time) -> bool {
-    let in_run = first.at.is_some_and(|at| at >= task.created_at && at < ended_at + WRITTEN_WITHIN);
-    in_run && matches!(&first.body, Body::Prompt(_, text) if text.contains(task.prompt.trim()))
-}
-
-fn agrees_with_copy(transcript: &Transcript, task: &Task) -> bool {
-    let Some(copy) = task.copy.as_ref().and_then(Answer::text) else { return false };
-    let copied = copy.split("...(truncated)...").next().unwrap_or_default().trim();
-    transcript.tail.iter().rev().find_map(Message::final_text).is_some_and(|answer| answer.trim().starts_with(copied))
 }

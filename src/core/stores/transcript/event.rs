@@ -2,58 +2,76 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::hash::BuildHasher;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use serde::de::{self, Deserializer, SeqAccess};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
+use super::{receipt, visible};
 use crate::disk::json;
-use crate::facts::{Body, Message, Outcome, Prompt, Reported, Stop};
+use crate::facts::{Body, Message, ModelReply, Prompt, Speech, Stop, ToolCall, ToolResult, Usage};
 use crate::key::{RunId, SessionKey};
+use crate::stores::loose::Loose;
 use crate::time::Time;
 
-/// Text that is not an answer is kept only to show progress, and to recognise a prompt.
-const KEPT_BYTES: usize = 8192;
-/// From 2026.8 a prompt's idempotency key is its run's id and this.
+/// A prompt is kept only to recognise it.
+const PROMPT_BYTES: usize = 8192;
+/// From 2026.7 a prompt's idempotency key is its run's id and this.
 pub const PROMPT_OF_RUN: &str = ":user";
+/// Up to 2026.7 only these words mark a prompt that nobody sent.
+const BACKGROUND_PROMPTS: [&str; 3] =
+    ["[OpenClaw heartbeat poll]", "[OpenClaw exec completion]", "Read HEARTBEAT.md if it exists"];
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase", default)]
 struct Event<'a> {
+    #[serde(rename = "type")]
+    kind: Loose<String>,
+    custom_type: Loose<String>,
     timestamp: Option<Time>,
+    #[serde(borrow)]
+    details: Option<&'a RawValue>,
     #[serde(borrow)]
     message: Option<Written<'a>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Deserialize, Default)]
+#[serde(rename_all = "camelCase", default)]
 struct Written<'a> {
     role: Cow<'a, str>,
-    #[serde(default, borrow)]
+    #[serde(borrow)]
     content: Content<'a>,
     timestamp: Option<Time>,
     stop_reason: Option<String>,
-    error_message: Option<String>,
-    api: Option<String>,
-    model: Option<String>,
-    tool_name: Option<String>,
-    is_error: Option<bool>,
-    provenance: Option<Provenance>,
-    idempotency_key: Option<String>,
+    error_message: Loose<Value>,
+    api: Loose<String>,
+    model: Loose<Arc<str>>,
+    usage: Loose<Value>,
+    tool_name: Loose<String>,
+    is_error: Loose<bool>,
+    provenance: Loose<Provenance>,
+    idempotency_key: Loose<String>,
     #[serde(rename = "__openclaw")]
-    host: Option<HostNotes>,
+    host: Loose<HostNotes>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase")]
 struct Provenance {
+    kind: Option<String>,
     source_tool: Option<String>,
     source_session_key: Option<SessionKey>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase")]
 struct HostNotes {
     run_id: Option<RunId>,
+    steer_target_run_id: Option<RunId>,
+    error: Option<String>,
 }
 
 #[derive(Default)]
@@ -66,111 +84,131 @@ struct Block<'a> {
     kind: Cow<'a, str>,
     #[serde(borrow)]
     text: Cow<'a, str>,
-    text_signature: Option<String>,
+    text_signature: Loose<String>,
+    name: Loose<String>,
+    #[serde(borrow)]
+    arguments: Option<&'a RawValue>,
 }
 
 /// `None` for an event that is no part of the conversation.
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
     let text = json::text(bytes);
-    let Event { timestamp, message: Some(mut written) } = json::object(&text)? else { return Ok(None) };
-    let prompted_run =
-        written.idempotency_key.as_ref().and_then(|key| key.strip_suffix(PROMPT_OF_RUN)).map(RunId::from);
-    let (at, run_id) =
-        (timestamp.or(written.timestamp), written.host.take().and_then(|host| host.run_id).or(prompted_run));
-    let body = match &*written.role {
-        "user" => prompt(written),
-        // The host also notes in the transcript what it delivered to a channel, and its own remarks.
-        "assistant" if matches!(written.model.as_deref(), Some("delivery-mirror" | "gateway-injected")) => {
-            return Ok(None);
+    let mut event: Event = json::object(&text)?;
+    let Some(mut written) = event.message.take() else { return Ok(note(&event)) };
+    let (key, host) = (written.idempotency_key.0.take().unwrap_or_default(), written.host.0.take().unwrap_or_default());
+    let at = event.timestamp.or(written.timestamp);
+    let in_key = key.strip_suffix(PROMPT_OF_RUN).or_else(|| key.strip_prefix("cli-assistant:")).map(RunId::from);
+    let run_id = host.run_id.or(in_key);
+    let body = match (&*written.role, written.model.0.as_deref()) {
+        ("user", _) if host.steer_target_run_id.is_some() => Body::Prompt(Prompt::Steer, "".into()),
+        ("user", _) => prompt(written),
+        ("assistant", Some("delivery-mirror")) if key.contains(":message-tool:") => {
+            Body::Delivered(written.content.text().into())
         }
-        "assistant" => reply(written),
-        "toolResult" => tool_result(&written),
+        // The host also notes in the transcript what else it delivered to a channel, and its own remarks.
+        ("assistant", Some("delivery-mirror" | "gateway-injected")) => return Ok(None),
+        ("assistant", _) => Body::Reply(reply(written, &key, run_id.is_some())),
+        ("toolResult", _) => tool_result(&written),
+        ("", _) => return Err(de::Error::missing_field("role")),
         _ => return Ok(None),
     };
     Ok(Some(Message { at, run_id, body }))
 }
 
-fn prompt(written: Written) -> Body {
-    let text = written.content.text();
-    let (tool, sender) = written.provenance.map_or((None, None), |from| (from.source_tool, from.source_session_key));
-    let kind = match (tool.as_deref(), sender) {
-        (Some("sessions_send"), _) if text.ends_with("\nAgent-to-agent announce step.") => Prompt::Automatic,
-        (Some("sessions_send"), Some(sender)) => Prompt::Sent(sender),
-        (Some(tool), _) if tool.starts_with("subagent_") || tool.ends_with("_recovery") => Prompt::Resume,
-        // 2026.5 gives its own restart of a run no provenance.
-        _ if start_of(&text).contains("[System] Your previous turn was interrupted by a gateway") => Prompt::Resume,
-        _ => Prompt::Fresh,
+/// The events that are no messages, and yet end a run.
+fn note(event: &Event) -> Option<Message> {
+    let (run_id, body) = match (event.kind.0.as_deref()?, event.custom_type.0.as_deref()) {
+        ("reset", _) => (None, Body::Reset),
+        ("custom_message", Some("run-failed-before-reply")) => {
+            let HostNotes { run_id, error, .. } = json::as_form(event.details?)?;
+            (run_id, Body::Reply(ModelReply::new(Stop::Failure(error), "")))
+        }
+        _ => return None,
     };
-    let kept = if matches!(kind, Prompt::Sent(_)) { &text } else { start_of(&text) };
-    Body::Prompt(kind, kept.into())
+    Some(Message { at: event.timestamp, run_id, body })
 }
 
-fn reply(written: Written) -> Body {
-    let calls_tool = written.content.0.iter().any(|block| block.kind == "toolCall");
+fn prompt(written: Written) -> Body {
+    let text = written.content.text();
+    let start = &text[..text.floor_char_boundary(PROMPT_BYTES)];
+    let from = written.provenance.0.unwrap_or_default();
+    let kind = match (from.source_tool.as_deref(), from.source_session_key) {
+        (Some("sessions_send"), _) if text.ends_with("\nAgent-to-agent announce step.") => Prompt::Exchange,
+        (Some("sessions_send"), Some(sender)) => return Body::Prompt(Prompt::Sent(sender), text.into()),
+        (Some(tool), _)
+            if tool == "restart" || tool.ends_with("_recovery") || tool == "subagent_interrupted_resume" =>
+        {
+            Prompt::Restart
+        }
+        (Some(tool), _) if tool.starts_with("subagent_") => Prompt::Announce,
+        (Some("cron"), _) if !start.starts_with("[OpenClaw ") => Prompt::Fresh,
+        _ if from.kind.as_deref() == Some("internal_system") => Prompt::Background,
+        // 2026.5 gives its own restart of a run no provenance.
+        _ if start.contains("[System] Your previous turn was interrupted by a gateway") => Prompt::Restart,
+        _ if BACKGROUND_PROMPTS.iter().any(|words| start.starts_with(words)) => Prompt::Background,
+        _ => Prompt::Fresh,
+    };
+    Body::Prompt(kind, start.into())
+}
+
+fn reply(written: Written, key: &str, names_run: bool) -> ModelReply {
+    let calls: Vec<_> = written.content.0.iter().filter(|block| block.kind == "toolCall").map(tool_call).collect();
+    let error = written.error_message.error_text();
     let stop = match written.stop_reason.as_deref() {
-        Some("error") => Stop::Error(written.error_message),
-        Some("aborted") => Stop::Aborted(written.error_message),
+        Some("error") if key.ends_with(":terminal-error") => Stop::Failure(error),
+        Some("error") => Stop::Error(error),
+        Some("aborted") => Stop::Aborted(error),
         Some("length") => Stop::Length,
-        reason if calls_tool || reason == Some("toolUse") => Stop::ToolUse,
-        _ if written.api.as_deref() == Some("cli") => Stop::Copied,
+        reason if !calls.is_empty() || reason == Some("toolUse") => Stop::ToolUse,
+        _ if written.api.0.as_deref() == Some("cli") && !names_run => Stop::Copied,
         _ => Stop::Done,
     };
-    let text = written.content.text();
-    let text = without_thinking(&text);
-    let kept = if matches!(stop, Stop::Done | Stop::Copied | Stop::Length) { text } else { start_of(text) };
-    Body::Reply(stop, kept.into())
+    let spent = written.usage.0.unwrap_or_default();
+    let usage = Usage::new(spent["input"].as_f64(), spent["output"].as_f64(), spent["cost"]["total"].as_f64());
+    let model = written.model.0.filter(|model| &**model != "acp-runtime");
+    ModelReply { stop, text: visible::text(&written.content.text()).into(), calls, model, usage }
+}
+
+fn tool_call(block: &Block) -> ToolCall {
+    #[derive(Deserialize)]
+    struct Deferred<'a> {
+        id: String,
+        #[serde(borrow)]
+        args: Option<&'a RawValue>,
+    }
+    let name = block.name.0.as_deref().unwrap_or_default();
+    // Tool Search, the default from 2026.9, keeps most tools behind this one.
+    let deferred = block.arguments.filter(|_| name == "tool_call").and_then(json::as_form::<Deferred>);
+    let (name, arguments) = deferred
+        .as_ref()
+        .map_or((name, block.arguments), |call| (call.id.rsplit(':').next().unwrap_or(name), call.args));
+    let digest = foldhash::fast::FixedState::default().hash_one((name, arguments.map(RawValue::get)));
+    ToolCall { name: name.into(), digest, speech: arguments.and_then(|arguments| speech(name, arguments)) }
+}
+
+fn speech(tool: &str, arguments: &RawValue) -> Option<Speech> {
+    let arguments: Value = matches!(tool, "sessions_yield" | "message").then(|| json::as_form(arguments))??;
+    let first_of =
+        |names: &[&str]| names.iter().find_map(|name| arguments[name].as_str().filter(|text| !text.is_empty()));
+    if tool == "sessions_yield" {
+        let question = first_of(&["acknowledgment", "message"]).unwrap_or_default();
+        return (arguments["waitFor"] == "message").then(|| Speech::Question(question.into()));
+    }
+    let is_to_own_conversation = first_of(&["target", "to", "channelId"]).is_none() && arguments["targets"].is_null();
+    let text = first_of(&["message"]).filter(|_| arguments["action"] == "send" && is_to_own_conversation)?;
+    Some(Speech::Message(visible::text(text).into()))
 }
 
 fn tool_result(written: &Written) -> Body {
-    match written.tool_name.as_deref().unwrap_or_default() {
-        "sessions_yield" if written.is_error != Some(true) => Body::Yield,
-        "sessions_send" if let Some(recipient) = accepted_for(&written.content.text()) => Body::Receipt(recipient),
-        // Over MCP the server's name comes first.
-        name if name.ends_with("sessions_wait") || name.ends_with("sessions_check") => {
-            Body::ToolResult(reported(&written.content.text()))
-        }
-        _ => Body::ToolResult(Vec::new()),
+    let (tool, is_error) = (written.tool_name.0.as_deref().unwrap_or_default(), written.is_error.0 == Some(true));
+    let text = || written.content.text();
+    if tool == "sessions_yield" && !is_error && !receipt::is_refusal(&text()) {
+        return Body::Yield;
     }
-}
-
-fn accepted_for(receipt: &str) -> Option<SessionKey> {
-    let receipt: serde_json::Value = serde_json::from_str(receipt).ok()?;
-    receipt["sessionKey"].as_str().filter(|_| receipt["status"] == "accepted").map(SessionKey::from)
-}
-
-/// The ends in one of our own replies. A listing has no `result`, and so has told nobody an answer.
-fn reported(reply: &str) -> Vec<Reported> {
-    #[derive(Deserialize)]
-    struct Reply<'a> {
-        session_key: Option<SessionKey>,
-        run_id: Option<RunId>,
-        outcome: Option<Outcome>,
-        #[serde(default, borrow, deserialize_with = "present")]
-        result: Option<&'a RawValue>,
-        #[serde(default)]
-        sessions: Vec<Reply<'a>>,
-    }
-    fn present<'a, D: Deserializer<'a>>(field: D) -> Result<Option<&'a RawValue>, D::Error> {
-        Deserialize::deserialize(field).map(Some)
-    }
-    let Ok(mut reply) = json::object::<Reply>(reply) else { return Vec::new() };
-    let all = std::mem::take(&mut reply.sessions).into_iter().chain([reply]).filter(|one| one.result.is_some());
-    all.filter_map(|one| Some(Reported { key: one.session_key?, run_id: one.run_id, outcome: one.outcome? })).collect()
-}
-
-fn start_of(text: &str) -> &str {
-    &text[..text.floor_char_boundary(KEPT_BYTES)]
-}
-
-/// Some providers' models think aloud in their text, and OpenClaw has them tag the part to be shown.
-fn without_thinking(text: &str) -> &str {
-    let after_thinking =
-        [("<think>", "</think>"), ("<thinking>", "</thinking>")].into_iter().find_map(|(open, close)| {
-            let inside = text.trim_start().strip_prefix(open)?;
-            Some(inside.split_once(close).map_or("", |(_, rest)| rest.trim_start()))
-        });
-    let text = after_thinking.unwrap_or(text);
-    text.trim().strip_prefix("<final>").and_then(|inside| inside.strip_suffix("</final>")).map_or(text, str::trim)
+    Body::ToolResult(ToolResult {
+        is_error: is_error || receipt::is_refusal(&text()),
+        receipt: receipt::of(tool, &text()),
+    })
 }
 
 impl Content<'_> {
@@ -178,7 +216,7 @@ impl Content<'_> {
     fn text(&self) -> Cow<'_, str> {
         let texts = || self.0.iter().filter(|block| block.kind == "text" && !block.text.is_empty());
         let is_commentary =
-            |block: &Block| block.text_signature.as_ref().is_some_and(|tag| tag.contains(r#""phase":"commentary""#));
+            |block: &Block| block.text_signature.0.as_ref().is_some_and(|tag| tag.contains(r#""phase":"commentary""#));
         let only_commentary = texts().all(is_commentary);
         match &texts()
             .filter(|block| only_commentary || !is_commentary(block))
@@ -206,7 +244,7 @@ impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
             }
 
             fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(Content(vec![Block { kind: "text".into(), text: text.to_owned().into(), text_signature: None }]))
+                Ok(Content(vec![Block { kind: "text".into(), text: text.to_owned().into(), ..Block::default() }]))
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {

@@ -5,22 +5,25 @@ use std::path::Path;
 
 use super::{Reach, Tail};
 use crate::disk::Disk;
-use crate::disk::sqlite::{Cell, Database};
+use crate::disk::database::{Cell, Database};
 use crate::facts::Transcript;
+use crate::stores::sql;
 use crate::{Error, Result, limits};
 
 const ACTIVE: &str = "session_transcript_active_events";
 const INDEX_STATE: &str = "session_transcript_index_state";
 
-/// Two columns for a query of `session_nodes`: the number of messages, and a value that moves with each event.
-pub fn count_and_head(database: &Database) -> String {
-    let of_session = "WHERE session_id = current_session_id";
+/// Two columns for the transcript whose id is `session_id`: its number of messages, and a value that moves with
+/// each event.
+pub fn count_and_head(database: &Database, session_id: &str) -> String {
+    let of_session = format!("AS own WHERE own.session_id = {session_id}");
     let count = if database.has_table(ACTIVE) {
         format!("SELECT max(message_position) + 1 FROM {ACTIVE} {of_session} AND message_position IS NOT NULL")
     } else {
-        format!("SELECT count(*) FROM transcript_events {of_session} AND coalesce(instr(event_json, '\"role\"'), 1)")
+        let is_message = sql::contains(database, "event_json", r#"'"role"'"#);
+        format!("SELECT count(*) FROM transcript_events {of_session} AND (event_json IS NULL OR {is_message})")
     };
-    format!("({count}), (SELECT max(seq) FROM transcript_events {of_session})")
+    format!("({count}), (SELECT max(own.seq) FROM transcript_events {of_session})")
 }
 
 fn page_sql(database: &Database) -> String {
@@ -31,21 +34,29 @@ fn page_sql(database: &Database) -> String {
         if database.has_column(INDEX_STATE, "indexed_seq") {
             indexed = format!("(SELECT indexed_seq FROM {INDEX_STATE} WHERE session_id = ?1), {indexed}");
         }
+        // Only a message that has lost its body leaves a gap.
+        let matters = format!("message_position IS NOT NULL OR event_json IS NOT NULL OR {packed} IS NOT NULL");
         format!(
-            "seq > coalesce({indexed}) OR EXISTS (SELECT 1 FROM {ACTIVE} WHERE session_id = ?1 AND event_seq = seq AND message_position IS NOT NULL)"
+            "seq > coalesce({indexed}) OR EXISTS (SELECT 1 FROM {ACTIVE} WHERE session_id = ?1 AND event_seq = seq AND ({matters}))"
         )
     } else {
-        "1".into()
+        "TRUE".into()
     };
     format!(
         "SELECT seq, event_json, {packed} FROM transcript_events WHERE session_id = ?1 AND seq < ?2 AND ({is_live}) ORDER BY seq DESC LIMIT ?3"
     )
 }
 
-pub fn read(disk: &mut Disk, database: &Database, session_id: &str, reach: Reach) -> Result<Transcript> {
+pub fn read(
+    disk: &mut Disk,
+    database: &Database,
+    session_id: &str,
+    message_count: usize,
+    reach: Reach,
+) -> Result<Transcript> {
     let (sql, mut tail) = (page_sql(database), Tail::new(reach));
-    let (mut before, mut page_size) = (i64::MAX, 3_u16);
-    loop {
+    let (mut before, mut page_size) = (i64::MAX, 4_u16);
+    'pages: loop {
         let page = disk.query_bulk(
             database,
             &sql,
@@ -54,16 +65,17 @@ pub fn read(disk: &mut Disk, database: &Database, session_id: &str, reach: Reach
         for row in &page.rows {
             let unpacked = row[2].bytes().map(|frame| unpack(&database.path, frame)).transpose()?.flatten();
             if tail.take(row[1].bytes().or(unpacked.as_deref())).is_break() {
-                return Ok(tail.finish(0));
+                break 'pages;
             }
         }
         match page.rows.last().and_then(|row| row[0].integer()) {
             Some(seq) if page.rows.len() == usize::from(page_size) => {
                 (before, page_size) = (seq, (page_size * 3).min(100))
             }
-            _ => return Ok(tail.finish(0)),
+            _ => break,
         }
     }
+    Ok(Transcript { has_searchable_prompts: true, ..tail.finish(message_count) })
 }
 
 /// `None` if the frame is damaged.

@@ -1,0 +1,70 @@
+//! What the stores say of one session, in terms that no longer depend on a format.
+
+mod ending;
+mod listing;
+mod message;
+mod records;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use self::ending::{Answer, End, Outcome, Usage};
+pub use self::listing::Listing;
+pub use self::message::{
+    Body, Message, ModelReply, Prompt, Receipt, Reported, Speech, Stop, ToolCall, ToolResult, Transcript,
+};
+pub use self::records::{
+    AgentLog, AgentTurn, Announce, Collector, Gateway, Lifecycle, Origin, QueuedInput, Record, RegistryRow, Session,
+    Stage, Status, Task, TaskKind,
+};
+use crate::key::SessionKey;
+
+#[derive(Debug, Clone)]
+pub struct Facts {
+    pub key: SessionKey,
+    /// The store that says the most about the session.
+    pub file: Option<PathBuf>,
+    /// Newest first.
+    pub registry: Vec<RegistryRow>,
+    /// Newest first.
+    pub tasks: Vec<Task>,
+    pub session: Option<Session>,
+    pub transcript: Transcript,
+    /// The acpx records, the likeliest last.
+    pub records: Vec<Arc<Record>>,
+    /// Its parent has sent it a message that has not reached its transcript.
+    pub has_unread_send: bool,
+}
+
+impl Facts {
+    pub fn new(key: SessionKey) -> Self {
+        Self {
+            key,
+            file: None,
+            registry: Vec::new(),
+            tasks: Vec::new(),
+            session: None,
+            transcript: Transcript::default(),
+            records: Vec::new(),
+            has_unread_send: false,
+        }
+    }
+
+    /// Whether OpenClaw's own stores, rather than acpx alone, know the session.
+    pub fn is_known_to_host(&self) -> bool {
+        !self.registry.is_empty()
+            || !self.tasks.is_empty()
+            || self.session.is_some()
+            || !self.transcript.messages.is_empty()
+    }
+
+    pub fn lifecycle(&self) -> Option<&Lifecycle> {
+        self.session.as_ref()?.lifecycle.as_ref()
+    }
+
+    pub fn parent(&self) -> Option<&SessionKey> {
+        let of_registry = self.registry.iter().filter_map(|row| row.parent.as_ref());
+        let of_entry = self.session.iter().filter_map(|session| session.parent.as_ref());
+        of_registry.chain(of_entry).chain(self.tasks.iter().filter_map(|task| task.parent.as_ref())).next()
+    }
+}

@@ -1,0 +1,97 @@
+//! Decides what to read, and reads it: one run of a session with the evidence for its verdict, the sessions that a
+//! search finds, and what a caller's own transcript says.
+
+mod evidence;
+mod notes;
+mod search;
+mod session;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+pub use self::notes::ReceiptsQuestion;
+pub use self::search::{Found, SearchQuestion, Trouble};
+use self::session::SessionReader;
+use crate::Result;
+use crate::disk::Disk;
+use crate::engine::Question;
+use crate::facts::{Facts, TaskKind};
+use crate::home::{Home, Layout};
+use crate::key::SessionKey;
+use crate::runs::Which;
+use crate::verdict::Evidence;
+
+/// One run of one session.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Place {
+    pub key: SessionKey,
+    pub which: Which,
+    /// The id of the session's archive, if a search has already found it.
+    pub archive: Option<Arc<str>>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct LookQuestion {
+    pub home: Arc<Home>,
+    pub place: Place,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Look {
+    pub session: Profile,
+    /// `None` if the run that was asked for is yet to come.
+    pub evidence: Option<Evidence>,
+}
+
+/// What is the same for all of a session's runs.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Profile {
+    pub key: SessionKey,
+    pub parent: Option<SessionKey>,
+    pub label: Option<String>,
+    pub task_name: Option<String>,
+    pub file: Option<PathBuf>,
+    pub cwd: Option<String>,
+    pub pid: Option<i64>,
+    pub message_count: usize,
+}
+
+impl Question for LookQuestion {
+    /// `None` if no store knows the session.
+    type Answer = Option<Look>;
+
+    fn ask(&self, disk: &mut Disk) -> Result<Option<Look>> {
+        let layout = Layout::read(disk, &self.home);
+        look(disk, &layout, &self.place, 0)
+    }
+}
+
+fn look(disk: &mut Disk, layout: &Layout, place: &Place, depth: usize) -> Result<Option<Look>> {
+    let mut reader = SessionReader::open(disk, layout, place)?;
+    if !reader.facts.is_known_to_host() && reader.facts.records.is_empty() {
+        return Ok(None);
+    }
+    let session = Profile::of(&reader.facts);
+    let run = reader.find_run(disk)?;
+    let evidence = run.map(|run| evidence::gather(disk, layout, &reader.facts, run, depth)).transpose()?;
+    Ok(Some(Look { session, evidence }))
+}
+
+impl Profile {
+    fn of(facts: &Facts) -> Self {
+        let (row, session, record) = (facts.registry.first(), facts.session.as_ref(), facts.records.last());
+        let of_job = facts.tasks.iter().filter(|task| task.kind == TaskKind::Cron).map(|task| &task.label);
+        let labels = of_job.chain(row.map(|row| &row.label)).chain(session.map(|session| &session.label));
+        let folders = [record.map(|record| &record.cwd), session.map(|session| &session.cwd), row.map(|row| &row.cwd)];
+        Self {
+            key: facts.key.clone(),
+            parent: facts.parent().cloned(),
+            label: labels.chain(facts.tasks.iter().map(|task| &task.label)).flatten().next().cloned(),
+            task_name: row.and_then(|row| row.task_name.clone()),
+            file: record.map(|record| record.path.clone()).or_else(|| facts.file.clone()),
+            cwd: folders.into_iter().flatten().flatten().next().cloned(),
+            pid: record.and_then(|record| record.pid),
+            message_count: facts.transcript.message_count.max(record.map_or(0, |record| record.message_count)),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Reads one session's facts, and as much of its transcripts as it takes to find the run that was asked for.
+
+use super::{Place, notes};
+use crate::Result;
+use crate::disk::Disk;
+use crate::facts::{Body, Facts, Gateway, Message, Session, Task, TaskKind, Transcript};
+use crate::home::Layout;
+use crate::runs::{self, Run, Which};
+use crate::stores::sessions::{self, Entry, Sessions};
+use crate::stores::tasks::{self, Ledger};
+use crate::stores::transcript::Reach;
+use crate::stores::{acpx, gateway, registry};
+use crate::time::Time;
+
+pub struct SessionReader<'a> {
+    layout: &'a Layout<'a>,
+    place: &'a Place,
+    stores: Vec<Box<dyn Sessions>>,
+    /// With the position of its store.
+    entry: Option<(usize, Entry)>,
+    pub facts: Facts,
+}
+
+impl<'a> SessionReader<'a> {
+    /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text or its cause.
+    pub fn open(disk: &mut Disk, layout: &'a Layout, place: &'a Place) -> Result<Self> {
+        let (key, mut facts) = (&place.key, Facts::new(place.key.clone()));
+        let ledger = tasks::open(disk, layout)?;
+        if let Some(registry) = registry::open(disk, layout)? {
+            facts.registry = registry.rows(disk, key)?;
+            facts.file = (!facts.registry.is_empty()).then(|| registry.path().into());
+        }
+        if let Some(ledger) = &ledger {
+            facts.tasks = cron_runs(disk, layout, ledger, place)?;
+        }
+        let stores = sessions::open(disk, layout, key.agent().unwrap_or_default())?;
+        let entry = sessions::find(disk, &stores, key)?;
+        facts.session = entry.as_ref().map(|(_, entry)| entry.session.clone());
+        if let Some(ledger) = &ledger {
+            facts.tasks.extend(ledger.of_session(disk, key, place.which.since())?);
+            facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.0.path.to_path_buf()));
+        }
+        // Before the transcript, so that a message that arrives in between shows in one of the two.
+        facts.has_unread_send = disk.unwatched(|disk| notes::has_unread_send(disk, layout, &facts));
+
+        let mut reader = Self { layout, place, stores, entry, facts };
+        let reach = match place.which {
+            Which::At(since) | Which::After(since) => Reach::RunsSince(since),
+            Which::Newest | Which::Id(..) => Reach::LastAnswer,
+        };
+        reader.read_transcript(disk, reach)?;
+        reader.keep_own_cron_run();
+        if key.is_acp() || !reader.facts.is_known_to_host() {
+            match acpx::read(disk, layout, key) {
+                Ok(records) => reader.facts.records = records,
+                Err(error) if !reader.facts.is_known_to_host() => return Err(error),
+                Err(_) => {}
+            }
+        }
+        Ok(reader)
+    }
+
+    /// `None` if it is yet to come. A run that cannot be identified comes without records or messages.
+    pub fn find_run(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
+        let mut which = self.place.which.clone();
+        let mut run = self.pick(disk, &which);
+        if let Some(since) = self.start_to_read(run.as_ref()) {
+            self.read_transcript(disk, Reach::RunsSince(since))?;
+            run = self.pick(disk, &which);
+        }
+        if run.as_ref().is_none_or(|run| run.messages.is_empty())
+            && let Some(transcript) = self.other_transcript(disk, run.as_ref())?
+        {
+            if let Some((id, at)) = run.as_ref().and_then(|run| run.ids.first().zip(run.accepted_at)) {
+                which = Which::Id(id.clone(), at);
+            }
+            // What the entry says of a turn is about its present transcript.
+            let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
+            self.facts.session = self.facts.session.take().map(without_turn);
+            self.set_transcript(disk, transcript);
+            run = self.pick(disk, &which).or(run);
+        }
+        Ok(match which {
+            Which::Id(..) | Which::At(_) => run.or_else(|| Some(Run::default())),
+            Which::Newest | Which::After(_) => run,
+        })
+    }
+
+    fn pick(&self, disk: &mut Disk, which: &Which) -> Option<Run> {
+        let mut runs = runs::build(&self.facts);
+        let gateway = || -> Gateway {
+            disk.unwatched(|disk| gateway::read(disk, self.layout, self.facts.key.agent().unwrap_or_default()))
+        };
+        runs::pick(&runs, which, gateway).map(|index| runs.swap_remove(index))
+    }
+
+    /// How far back to read, if the end of the transcript is not enough.
+    fn start_to_read(&self, run: Option<&Run>) -> Option<Time> {
+        let first_read = self.facts.transcript.messages.iter().find_map(|message| message.at)?;
+        match (run, &self.place.which) {
+            (_, Which::At(_) | Which::After(_)) => None,
+            (None, which) => which.since(),
+            (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
+            // Its prompt may be all that names it, and while it is at work its tool calls are counted.
+            (Some(run), _) if !run.has_its_prompt() && (run.lasting_id.is_none() || !run.has_stopped()) => {
+                Some(Time::NEVER)
+            }
+            (Some(_), _) => None,
+        }
+    }
+
+    /// A cron run has a transcript of its own, and a reset can give a session a new one.
+    fn other_transcript(&self, disk: &mut Disk, run: Option<&Run>) -> Result<Option<Transcript>> {
+        let since = run.and_then(|run| run.accepted_at).or(self.place.which.since());
+        let reach = since.map_or(Reach::RunsSince(Time::NEVER), Reach::RunsSince);
+        if let Some(row) = run.and_then(|run| run.task(TaskKind::Cron)) {
+            return row.session_id.as_ref().map_or(Ok(None), |id| self.transcript_by_id(disk, id, reach));
+        }
+        let at = match (run, &self.place.which) {
+            (Some(run), _) if !run.has_stopped() || run.row_ends().any(|end| end.outcome.is_bad()) => return Ok(None),
+            (Some(run), _) => run.row_ends().filter_map(|end| end.at).min().or(run.accepted_at),
+            (None, Which::After(_)) => return Ok(None),
+            (None, which) => which.since(),
+        };
+        let Some((store, entry)) = &self.entry else { return Ok(None) };
+        let mut earlier = self.stores[*store].earlier_transcript(disk, &self.place.key, entry, at, reach)?;
+        if let Some(earlier) = &mut earlier {
+            earlier.messages.push(Message { at: None, run_id: None, body: Body::Reset });
+        }
+        Ok(earlier)
+    }
+
+    fn read_transcript(&mut self, disk: &mut Disk, reach: Reach) -> Result<()> {
+        let Place { key, archive, .. } = self.place;
+        let transcript = if let Some((store, entry)) = &self.entry {
+            Some(self.stores[*store].transcript(disk, entry, reach)?)
+        } else if let Some(id) = archive.as_deref().or_else(|| key.cron_job()?.1) {
+            self.transcript_by_id(disk, id, reach)?
+        } else if key.cron_job().is_some() && !self.facts.tasks.is_empty() {
+            None
+        } else {
+            let of_tasks = self.facts.tasks.iter().map(|task| task.created_at);
+            let since = self.facts.registry.iter().map(|row| row.created_at).chain(of_tasks).max();
+            let mut archives =
+                self.stores.iter().map(|store| store.archive(disk, key, &self.facts.tasks, since, reach));
+            archives.find_map(Result::transpose).transpose()?
+        };
+        if let Some(transcript) = transcript {
+            let store = self.entry.as_ref().map_or(0, |(store, _)| *store);
+            self.facts.file.get_or_insert_with(|| self.stores[store].path().into());
+            self.set_transcript(disk, transcript);
+        }
+        Ok(())
+    }
+
+    fn transcript_by_id(&self, disk: &mut Disk, id: &str, reach: Reach) -> Result<Option<Transcript>> {
+        self.stores.iter().find_map(|store| store.transcript_by_id(disk, id, reach).transpose()).transpose()
+    }
+
+    fn set_transcript(&mut self, disk: &mut Disk, mut transcript: Transcript) {
+        // A release that keeps its queue on disk no longer runs the exchange.
+        if self.entry.as_ref().is_none_or(|(_, entry)| entry.session.queue.is_none()) {
+            runs::exchange::mark_steps(&mut transcript.messages, |sender, since| {
+                notes::since(disk, self.layout, sender, since).unwrap_or_default()
+            });
+        }
+        self.facts.transcript = transcript;
+    }
+
+    /// The key of one cron run means only that run. Up to 2026.7 a row names its transcript only once it has ended.
+    fn keep_own_cron_run(&mut self) {
+        let Some((_, Some(session_id))) = self.place.key.cron_job() else { return };
+        let facts = &mut self.facts;
+        let active_at =
+            facts.transcript.messages.first().and_then(|first| first.at).or_else(|| facts.session.as_ref()?.updated_at);
+        facts.tasks.retain(|task| match &task.session_id {
+            _ if task.kind != TaskKind::Cron => true,
+            Some(id) => &**id == session_id,
+            None => Some(task.created_at) <= active_at && task.end.as_ref().is_none_or(|end| active_at <= end.at),
+        });
+    }
+}
+
+fn cron_runs(disk: &mut Disk, layout: &Layout, ledger: &Ledger, place: &Place) -> Result<Vec<Task>> {
+    let Some((job, _)) = place.key.cron_job() else { return Ok(Vec::new()) };
+    let runs = ledger.of_cron_job(disk, layout, job, place.which.since())?;
+    let is_own = |agent: Option<&str>| agent == place.key.agent() || agent == Some(tasks::cron::ANY_AGENT);
+    Ok(runs.into_iter().filter(|(listing, _)| is_own(listing.key.agent())).map(|(_, task)| task).collect())
+}

@@ -1,0 +1,104 @@
+//! Makes one run of the turns that continue one another.
+
+use std::time::Duration;
+
+use super::Run;
+use crate::facts::{End, Message, Origin, Outcome, Prompt, Receipt, Stage, TaskKind};
+
+/// The host replaces a run that it steers or revives at once.
+const REPLACED_WITHIN: Duration = Duration::from_secs(10);
+
+pub fn continuations(turns: Vec<Run>) -> Vec<Run> {
+    let mut runs: Vec<Run> = Vec::new();
+    for mut turn in turns {
+        let continued = continued_run(&runs, &turn);
+        adopt_spawn(&mut turn);
+        if let Some(index) = continued {
+            turn = join(runs.remove(index), turn);
+        }
+        runs.push(turn);
+    }
+    runs
+}
+
+fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
+    let (index, previous) = runs.iter().enumerate().rfind(|(_, run)| run.opening != Some(Prompt::Exchange))?;
+    let origin = turn.registry.as_ref().map(|row| row.origin);
+    if origin == Some(Origin::Resume) || turn.opening == Some(Prompt::Announce) {
+        // Other turns can come between a yield and its resume. If one of them spawned, the news may be for that one.
+        let has_spawned =
+            |run: &Run| run.messages.iter().any(|message| matches!(message.receipt(), Some(Receipt::Spawn(..))));
+        let expectant = runs.iter().rposition(|run| run.ends_in_yield() || has_spawned(run));
+        if let Some(yielded) = expectant.filter(|index| runs[*index].ends_in_yield()) {
+            return Some(yielded);
+        }
+    }
+    let is_dropped = turn.queued.as_ref().is_some_and(|input| input.is_dropped);
+    let continues = match &turn.opening {
+        Some(Prompt::Exchange | Prompt::Background) => false,
+        Some(Prompt::Restart) => true,
+        _ if is_dropped => false,
+        _ if origin == Some(Origin::Resume) || is_same_cron_run(previous, turn) || replaces(previous, turn) => true,
+        Some(Prompt::Announce) => is_still_tracked(previous, turn),
+        // The next message answers a question. The host also takes one for the resume of a child that has yielded.
+        _ => previous.question().is_some() || (previous.ends_in_yield() && origin.is_some()),
+    };
+    continues.then_some(index)
+}
+
+/// The host prompts a cron run again if it has only said that it is starting.
+fn is_same_cron_run(previous: &Run, turn: &Run) -> bool {
+    let spans_turn = |end: &End| turn.started_at() <= end.at;
+    !turn.has_row() && previous.task(TaskKind::Cron).is_some_and(|row| row.end.as_ref().is_none_or(spans_turn))
+}
+
+/// A steer cuts a run off and starts another. 2026.9 leaves the first without an end. Up to 2026.7 it is called a
+/// timeout, and the host also starts a run that really timed out again, if it takes that for a crash.
+fn replaces(previous: &Run, turn: &Run) -> bool {
+    if let Some(row) = previous.registry.as_ref().filter(|row| row.end.is_none()) {
+        return row.stage == Stage::Interrupted && turn.has_begun();
+    }
+    let Some(replacement) = &turn.registry else { return false };
+    let was_cut_off = |end: &End| {
+        end.outcome == Outcome::TimedOut
+            && end.at.is_some_and(|at| at.is_within(REPLACED_WITHIN, replacement.created_at))
+    };
+    let has_answered = previous.last_message().and_then(Message::final_text).is_some();
+    let is_cut_off = previous.row_ends().next().map_or(previous.has_row(), was_cut_off);
+    is_cut_off && !has_answered && !matches!(turn.opening, Some(Prompt::Sent(_)))
+}
+
+/// A child's job lasts until the host has cleaned up after it, so news from its own children until then is part of it.
+fn is_still_tracked(previous: &Run, turn: &Run) -> bool {
+    match previous.stage() {
+        Some(Stage::CleanedUp(at)) => turn.started_at() < Some(at),
+        stage => stage.is_some(),
+    }
+}
+
+fn join(mut earlier: Run, mut turn: Run) -> Run {
+    turn.ids.iter().for_each(|id| earlier.add_id(id));
+    earlier.accept_by(turn.accepted_at);
+    let earlier_messages = earlier.messages.len();
+    earlier.messages.append(&mut turn.messages);
+    // A cron row spans all of its turns.
+    turn.tasks.splice(..0, earlier.tasks.into_iter().filter(|task| task.kind == TaskKind::Cron));
+    Run {
+        ids: earlier.ids,
+        lasting_id: earlier.lasting_id.or(turn.lasting_id.take()),
+        opening: earlier.opening,
+        accepted_at: earlier.accepted_at,
+        messages: earlier.messages,
+        earlier_messages,
+        ..turn
+    }
+}
+
+/// The row of a resume remembers the run that it continues, even when that run's messages were not read.
+fn adopt_spawn(turn: &mut Run) {
+    let Some(row) = turn.registry.clone().filter(|row| row.origin == Origin::Resume) else { return };
+    row.spawn_id.iter().for_each(|id| turn.add_id(id));
+    turn.lasting_id = row.spawn_id.or(turn.lasting_id.take());
+    turn.accept_by(Some(row.spawned_at));
+    turn.opening = None;
+}

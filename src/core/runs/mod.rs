@@ -1,0 +1,46 @@
+//! Builds a session's runs from its facts. This is the one place that says which messages and records belong to
+//! which run, and the quirks of older releases end here. Nothing in it touches the disk.
+//!
+//! `turns` cuts the transcript into turns, `records` gives each turn its rows, `join` makes one run of the turns
+//! that continue one another, and `repair` voids what a release records wrongly. `pick` then chooses one run.
+
+pub mod exchange;
+mod join;
+mod pick;
+mod records;
+mod repair;
+mod run;
+mod turns;
+
+pub use self::pick::{Which, pick};
+pub use self::run::{NextTurn, Run};
+use crate::facts::Facts;
+
+/// Oldest first.
+pub fn build(facts: &Facts) -> Vec<Run> {
+    let mut turns = turns::split(facts);
+    records::attach(&mut turns, facts);
+    let mut runs = join::continuations(turns);
+    note_next_turns(&mut runs, facts);
+    for run in &mut runs {
+        repair::mend(run, facts);
+    }
+    runs
+}
+
+fn note_next_turns(runs: &mut [Run], facts: &Facts) {
+    // acpx may show a prompt before any of the host's stores does.
+    let prompted_at = facts.records.last().filter(|record| !record.closed).and_then(|record| record.prompted_at);
+    let mut next = None;
+    for run in runs.iter_mut().rev() {
+        let is_after_end = |at: &_| run.ended_at().is_some_and(|ended| *at > ended);
+        run.next_turn = next
+            .or(facts.has_unread_send.then_some(NextTurn::Sent))
+            .or(prompted_at.filter(is_after_end).map(NextTurn::Prompted));
+        if !run.messages.is_empty() {
+            next = Some(NextTurn::Written);
+        } else if let Some(started_at) = run.lifecycle.as_ref().and_then(|lifecycle| lifecycle.started_at) {
+            next = Some(NextTurn::Started(started_at));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! Up to 2026.7 the host sets a transcript aside by renaming it: to `<session id>.jsonl.deleted.<time>` or
+//! `<session id>.jsonl.reset.<time>`. Nothing then maps the session's key to that id.
+
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::{Reach, event, jsonl};
+use crate::disk::{Disk, json};
+use crate::facts::{Answer, Body, Message, Task, Transcript};
+use crate::key::SessionKey;
+use crate::time::Time;
+use crate::{Result, limits};
+
+/// The host deletes a session once it has announced the end, and tries that for half an hour.
+const DELETED_WITHIN: Duration = Duration::from_hours(1);
+/// An ACP transcript is written a few seconds after its run has ended.
+const WRITTEN_WITHIN: Duration = Duration::from_secs(15);
+/// `sessions.reset` renames the old file and begins the new one in the same step.
+const SAME_STEP: Duration = Duration::from_millis(20);
+/// How many resets after a run are examined for that of its session.
+const RESETS: usize = 256;
+
+/// The name's time is RFC 3339 with dashes for colons.
+pub fn time_in(name: &str) -> Option<Time> {
+    let (day, clock) = name.split_once(".jsonl.")?.1.split_once('.')?.1.split_once('T')?;
+    Time::parse(&format!("{day}T{}", clock.replace('-', ":")))
+}
+
+/// Oldest first.
+fn with_mark(disk: &mut Disk, folder: &Path, mark: &str) -> Result<Vec<(Time, PathBuf)>> {
+    let names = disk.names(folder, "")?;
+    let mut files: Vec<_> = names
+        .iter()
+        .filter(|name| name.contains(mark))
+        .filter_map(|name| Some((time_in(name)?, folder.join(&**name))))
+        .collect();
+    files.sort();
+    Ok(files)
+}
+
+/// The first line of a transcript, and of the trace that the host keeps beside it.
+#[derive(Deserialize, Default, Clone)]
+#[serde(rename_all = "camelCase")]
+struct FirstLine {
+    timestamp: Option<Time>,
+    session_key: Option<SessionKey>,
+}
+
+fn first_line(disk: &mut Disk, path: &Path) -> Result<FirstLine> {
+    let line = disk.stat(path)?.and_then(|_| lines(crate::disk::file::open(path).ok()??).next());
+    Ok(line.and_then(|line| json::object(&json::text(&line)).ok()).unwrap_or_default())
+}
+
+fn lines(file: impl Read) -> impl Iterator<Item = Vec<u8>> {
+    BufReader::new(file.take(limits::EVENT_BYTES as u64)).split(b'\n').map_while(Result::ok)
+}
+
+/// The transcript that a session had at `at`, or with no time, the one that `present` has replaced.
+pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Time>) -> Result<Option<PathBuf>> {
+    let begun_at = first_line(disk, present)?.timestamp;
+    let Some(folder) = present.parent().filter(|_| at.or(begun_at).is_some() && (begun_at.is_none() || at < begun_at))
+    else {
+        return Ok(None);
+    };
+    let resets = with_mark(disk, folder, ".jsonl.reset.")?;
+    for (_, path) in resets.iter().filter(|(reset_at, _)| at.is_some_and(|at| *reset_at >= at)).take(RESETS) {
+        let id = path.file_name().and_then(|name| name.to_str()?.split_once(".jsonl.")).map_or("", |(id, _)| id);
+        if first_line(disk, &folder.join(format!("{id}.trajectory.jsonl")))?.session_key.as_ref() == Some(key) {
+            return Ok(Some(path.clone()));
+        }
+    }
+    let mut replaced =
+        resets.into_iter().filter(|(reset_at, _)| begun_at.is_some_and(|at| at.is_within(SAME_STEP, *reset_at)));
+    Ok(replaced.next().filter(|_| replaced.next().is_none()).map(|(_, path)| path))
+}
+
+/// A deleted child's transcript is recognised by its task's times and prompt, and then by the start of its answer.
+pub fn by_deletion(disk: &mut Disk, folder: &Path, tasks: &[Task], reach: Reach) -> Result<Option<Transcript>> {
+    let Some(task) = tasks.iter().min_by_key(|task| (task.kind, task.created_at)) else { return Ok(None) };
+    let Some(ended_at) = tasks.iter().filter_map(|task| task.end.as_ref()?.at).max() else { return Ok(None) };
+    let mut matching = Vec::new();
+    for (deleted_at, path) in with_mark(disk, folder, ".jsonl.deleted.")? {
+        if deleted_at >= task.created_at && deleted_at < ended_at + DELETED_WITHIN {
+            let opening = disk.derived(&path, |file, _| Ok(lines(file).find_map(|line| event::parse(&line).ok()?)))?;
+            if opening.is_some_and(|opening| Option::as_ref(&opening).is_some_and(|first| opens(first, task, ended_at)))
+            {
+                matching.extend(jsonl::read(disk, &path, reach)?);
+            }
+        }
+    }
+    if matching.len() > 1 {
+        matching.retain(|transcript| agrees_with_copy(transcript, task));
+    }
+    Ok(matching.pop().filter(|_| matching.is_empty()))
+}
+
+fn opens(first: &Message, task: &Task, ended_at: Time) -> bool {
+    let in_run = first.at.is_some_and(|at| at >= task.created_at && at < ended_at + WRITTEN_WITHIN);
+    in_run && matches!(&first.body, Body::Prompt(_, text) if text.contains(task.prompt.trim()))
+}
+
+fn agrees_with_copy(transcript: &Transcript, task: &Task) -> bool {
+    let Some(copy) = task.copy.as_ref().and_then(Answer::text) else { return false };
+    let copied = copy.split("...(truncated)...").next().unwrap_or_default().trim();
+    transcript
+        .messages
+        .iter()
+        .rev()
+        .find_map(Message::final_text)
+        .is_some_and(|answer| answer.trim().starts_with(copied))
+}

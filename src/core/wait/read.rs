@@ -1,0 +1,93 @@
+//! How a call reads: every read has a time limit, and the same rule for trying again.
+
+use std::ops::Deref;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep_until, timeout_at};
+
+use super::Call;
+use crate::engine::{Question, Reading};
+use crate::look::{Look, LookQuestion, Place, SearchQuestion};
+use crate::report::Report;
+use crate::stores::Search;
+use crate::time::Time;
+use crate::{Error, Result, verdict};
+
+/// For a record to appear, or a store to become readable.
+pub const GRACE: Duration = Duration::from_secs(5);
+/// Even a check reads a half-written file again, and makes sure that a dead gateway has stopped writing.
+pub const SECOND_LOOK: Duration = Duration::from_millis(300);
+const RETRY_EVERY: Duration = Duration::from_millis(100);
+/// How long a read may take on a stalled disk, even past the call's deadline.
+const SLOWEST_READ: Duration = Duration::from_secs(15);
+
+/// A reading that is no error.
+pub struct Answered<Q: Question>(Arc<Reading<Q>>);
+
+impl<Q: Question> Answered<Q> {
+    fn new(reading: Arc<Reading<Q>>) -> Result<Self> {
+        reading.answer.as_ref().map_err(Clone::clone)?;
+        Ok(Self(reading))
+    }
+}
+
+impl<Q: Question> Clone for Answered<Q> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone())
+    }
+}
+
+impl<Q: Question> Deref for Answered<Q> {
+    type Target = Q::Answer;
+    fn deref(&self) -> &Q::Answer {
+        self.0.answer.as_ref().expect("it was checked when it was made")
+    }
+}
+
+/// Tries again for as long as a failure may only be a store that is busy, half written or half migrated.
+pub async fn retrying<T, Attempt: Future<Output = Result<T>>>(call: &Call, attempt: impl Fn() -> Attempt) -> Result<T> {
+    let began = Instant::now();
+    let give_up_at = (began + GRACE).min(call.deadline).max(call.began + SECOND_LOOK);
+    loop {
+        match attempt().await {
+            Err(error) if error.may_pass() && Instant::now() < give_up_at => {
+                // A file that was half written is whole a moment later.
+                let pause = began.elapsed().clamp(Duration::from_millis(2), RETRY_EVERY);
+                sleep_until((Instant::now() + pause).min(give_up_at)).await;
+            }
+            result => return result,
+        }
+    }
+}
+
+pub async fn once<Q: Question>(call: &Call, question: &Q) -> Result<Answered<Q>> {
+    let reading = timeout_at(call.deadline.max(Instant::now() + SLOWEST_READ), call.engine.read(question)).await;
+    Answered::new(reading.map_err(|_| Error::Slow { path: call.home.state_dir.clone() })?)
+}
+
+pub async fn now<Q: Question>(call: &Call, question: &Q) -> Result<Answered<Q>> {
+    retrying(call, || once(call, question)).await
+}
+
+/// The first answer that differs from `previous`.
+pub async fn next<Q: Question>(call: &Call, question: &Q, previous: &Answered<Q>) -> Result<Answered<Q>> {
+    match Answered::new(call.engine.next(question, &previous.0, call.terms.poll).await) {
+        Err(error) if error.may_pass() => now(call, question).await,
+        answered => answered,
+    }
+}
+
+pub fn search(call: &Call, search: Search, agent: Option<String>) -> SearchQuestion {
+    SearchQuestion { home: call.home.clone(), search, agent }
+}
+
+/// One look at a run, with no grace for a gateway that is gone. `None` if there is no such session.
+pub async fn report(call: &Call, place: Place) -> Result<Option<Report>> {
+    let read_at = Time::now();
+    let answered = now(call, &LookQuestion { home: call.home.clone(), place }).await?;
+    Ok(answered.as_ref().map(|Look { session, evidence }| match evidence {
+        Some(evidence) => Report::new(session, evidence, &verdict::judge(evidence, read_at)),
+        None => Report::awaited(session.key.clone(), Some(session)),
+    }))
+}
