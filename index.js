@@ -8,4 +8,5 @@ export { checkSession, listSessions, waitSession, waitSessions } from "./js/libr
 export default createPlugin({
   visibility: () => import("openclaw/plugin-sdk/session-visibility"),
   logging: () => import("openclaw/plugin-sdk/logging-core"),
+  diagnostics: () => import("openclaw/plugin-sdk/diagnostic-runtime"),
 });

@@ -1,19 +1,21 @@
 // A tool call with no target means the children that the caller has not heard the end of.
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { memory } from "../js/loop/memory.js";
 import { aLookLater, assertFields, check, ok, scratch, wait, woken } from "./support/harness.js";
 import { toolsFor } from "./support/host.js";
 import { LAYOUTS } from "./support/state.js";
 
 const keysOf = (group) => group.sessions.map((report) => report.session_key);
 
-/** A controller whose tool calls land in its transcript, as they do in a gateway. */
+/** A controller whose tool calls land in its transcript, and whose gateway then forgets them, as at a restart. */
 function controllerIn(state) {
   const session = state.ago(3 * 86_400, () => state.session());
   const tools = toolsFor(state, session.key);
   const recorded = (name) => async (args) => {
     const { content, details } = await tools.call(name, args);
     session.useTool("", { name, output: content[0].text, details });
+    memory().sessions.delete(session.key);
     return JSON.parse(content[0].text);
   };
   return { session, wait: recorded("sessions_wait"), check: recorded("sessions_check") };
@@ -101,6 +103,14 @@ for (const layout of LAYOUTS) {
     });
   });
 }
+
+test("an answer that did not fit is still news after a restart", async (t) => {
+  const state = scratch(t);
+  const controller = controllerIn(state);
+  const keys = state.fill(2, () => state.spawn().finish("x".repeat(10_000))).map(({ key }) => key);
+  assertFields((await controller.wait()).sessions[1], { unread: true });
+  assert.deepEqual(keysOf(await controller.wait()), keys.slice(1));
+});
 
 test("a child's key in some other tool's output is not a report", async (t) => {
   const state = scratch(t);

@@ -42,7 +42,7 @@ describe("the tools", () => {
       (update) => updates.push(update),
     );
     await until("an update comes", () => updates.length > 0);
-    assert.match(updates[0].content[0].text, /Reading the tests|running/);
+    assert.match(updates[0].content[0].text, /running/);
     child.finish("Built.");
     assertFields(await woken(report), ok("Built."));
   });
@@ -70,6 +70,7 @@ describe("arguments as models send them", () => {
     "agent_id",
     "timeout_seconds",
     "timeoutSeconds",
+    "max_idle_seconds",
     "poll_interval",
     "min_finished",
     "fail_fast",
@@ -81,6 +82,7 @@ describe("arguments as models send them", () => {
     ...blank(""),
     session_keys: [],
     artifacts: [],
+    max_idle_seconds: 0,
     poll_interval: 0,
     min_finished: 0,
     result_offset: 0,
@@ -97,9 +99,9 @@ describe("arguments as models send them", () => {
       const state = scratch(t);
       const { key } = state.spawn().finish("Built.");
       const tools = toolsFor(state);
+      assertFields((await tools.wait(args)).sessions[0], ok("Built."));
       assertFields(await tools.wait({ ...args, session_key: key }), { ...ok("Built."), missing_artifacts: undefined });
       assertFields(await tools.check({ ...args, session_key: key }), ok("Built."));
-      assertFields((await tools.wait(args)).sessions[0], ok("Built."));
     });
   }
 

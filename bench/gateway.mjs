@@ -7,7 +7,8 @@ import { inTurns, ms, times } from "./measure.mjs";
 
 /** Lets the gateway finish the work of the spawn and the call, so that only the wake is timed. */
 const SETTLE_MS = 1500;
-const STAGGER_MS = 1000;
+const STAGGER_MS = 3000;
+const ALL_RECORDED_MS = 8000;
 
 /** How each wait wants its child spawned, and how it is called. */
 const WAITS = {
@@ -20,18 +21,15 @@ export default async function* ({ quick, chart }) {
   const subagents = { maxConcurrent: 16, maxChildrenPerAgent: 16 };
   const gateway = await startGateway(NEWEST, { config: { agents: { defaults: { subagents } } } });
   try {
+    yield* costs(gateway);
+
     const trials = Object.keys(WAITS).map((tool) => () => wake(gateway, tool));
     await inTurns(2, ...trials);
     const [ours, collector, yielded] = await inTurns(quick ? 7 : 21, ...trials);
     const work = "child's last byte to the parent's next request, p50";
     yield [work, ms(ours), `\`agents_wait\`: ${ms(collector)}`, times(ours / collector)];
     yield [work, ms(ours), `\`sessions_yield\`: ${ms(yielded)}`, times(ours / yielded)];
-
     if (chart) writeChart({ sessions_wait: ours, agents_wait: collector, sessions_yield: yielded });
-
-    const [barrier, loop] = [await collectEight(gateway, "sessions_wait"), await collectEight(gateway, "agents_wait")];
-    const cost = ({ turns, bytes }) => `${turns} model turn${turns === 1 ? "" : "s"}, ${(bytes / 1000).toFixed(0)} KB of prompt`;
-    yield ["eight staggered children, all answers", cost(barrier), `\`agents_wait\` loop: ${cost(loop)}`, times(barrier.bytes / loop.bytes)];
   } finally {
     await gateway.close();
   }
@@ -57,19 +55,43 @@ async function wake(gateway, tool) {
   return receivedAt - answeredAt;
 }
 
-async function collectEight(gateway, tool) {
-  const parent = gateway.session();
-  let pending = [];
-  while (pending.length < 8) pending.push(await spawn(gateway, parent, tool));
-  const answer = (child) => `The answer of ${child.runId}.`;
-  const finishing = Promise.all(pending.map((child, index) => sleep(SETTLE_MS + index * STAGGER_MS).then(() => child.say(answer(child)))));
-  const before = parent.requests.length;
-  while (pending.length > 0) {
-    const reply = JSON.stringify(await parent.call(tool, tool === "sessions_wait" ? {} : WAITS[tool].args(pending)));
-    pending = pending.filter((child) => !reply.includes(answer(child)));
+async function* costs(gateway) {
+  const cost = ({ calls, bytes }) => `${calls} model call${calls === 1 ? "" : "s"}, ${(bytes / 1000).toFixed(0)} KB of prompt`;
+  for (const [how, apart] of [["end together", 0], ["end one by one", STAGGER_MS]]) {
+    const ours = await collectEight(gateway, "sessions_wait", apart);
+    for (const tool of ["agents_wait", "sessions_yield"]) {
+      const theirs = await collectEight(gateway, tool, apart);
+      const ratios = `${times(ours.calls / theirs.calls)} the calls, ${times(ours.bytes / theirs.bytes)} the bytes`;
+      yield [`eight children that ${how}`, cost(ours), `\`${tool}\`: ${cost(theirs)}`, ratios];
+    }
   }
-  await finishing;
-  const turns = parent.requests.slice(before);
+}
+
+/**
+ * Counts the parent's model calls from the one that spawns until it is shown the last answer. The bytes also
+ * include the request that shows it. Each wait is used at its best: it shares the spawns' message if it needs
+ * no ids, and children that end together have all ended before `agents_wait` is called.
+ */
+async function collectEight(gateway, tool, apart) {
+  const parent = gateway.session();
+  const children = Array.from({ length: 8 }, () => new Session(gateway));
+  const answer = (child) => `Answer ${children.indexOf(child)}: ${"all is well. ".repeat(75)}`.trim();
+  const spawns = children.map((child) => ["sessions_spawn", { task: child.prompt, ...WAITS[tool].spawn }]);
+  const ids = await parent.beginAll(tool === "agents_wait" ? spawns : [...spawns, [tool, {}]]);
+  await Promise.all(children.map((child) => child.asked()));
+  const finishing = Promise.all(children.map((child, index) => sleep(SETTLE_MS + index * apart).then(() => child.say(answer(child)))));
+  if (tool === "agents_wait") {
+    for (const [index, { runId }] of (await parent.results(ids)).entries()) children[index].runId = runId;
+    if (apart === 0) await finishing.then(() => sleep(ALL_RECORDED_MS));
+  }
+  for (let pending = children; ; ) {
+    const { messages } = await parent.asked();
+    pending = pending.filter((child) => !messages.some(({ text }) => text.includes(answer(child))));
+    if (pending.length === 0) break;
+    await parent.begin(tool, tool === "agents_wait" ? WAITS[tool].args(pending) : {});
+  }
+  const requests = [...parent.requests];
   parent.always({ text: "Done." });
-  return { turns: turns.length, bytes: turns.reduce((total, { bytes }) => total + bytes, 0) };
+  await sleep(SETTLE_MS);
+  return { calls: requests.length - 1, bytes: requests.reduce((total, { bytes }) => total + bytes, 0) };
 }

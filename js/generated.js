@@ -35,32 +35,32 @@ export const tools = [
   {
     "name": "sessions_wait",
     "label": "Wait for sessions",
-    "description": "Block until child agents started with sessions_spawn have finished, then return how each ended and its whole final answer. Use this instead of sleeping or polling. Pass the childSessionKey (or runId, or label) as session_key, several as session_keys, or neither to wait for all of your children. Returns JSON. status \"closed\": read outcome (ok, failed, timed_out, cancelled, lost, unknown), then result or error. status \"timeout\": the child is still at work, so call this again and do not respawn it. If next_offset is present, read on with sessions_check. Waiting never stops or changes a child.",
+    "description": "Wait for child agents, and get how each ended and its whole answer. Use this instead of sessions_yield, sleeping or polling. Put it in the same message as your sessions_spawn or sessions_send calls, after them, and spawn with expectsCompletionMessage: false so that each answer arrives once. With no target it waits for all of your children. Returns JSON. status \"closed\": read outcome (ok, failed, timed_out, cancelled, lost, unknown), then result or error. \"timeout\": still at work, so call this again and do not respawn. woke_for: it returned early, as your user wrote or a child needs you. Follow the hint.",
     "parameters": {
       "type": "object",
       "properties": {
         "session_key": {
           "type": "string",
-          "description": "One child: its childSessionKey, runId or label from sessions_spawn."
+          "description": "One child: its label, childSessionKey or runId."
         },
         "session_keys": {
           "type": "array",
           "items": {
             "type": "string"
           },
-          "description": "Several children, up to 50. The reply lists them under \"sessions\"."
+          "description": "Several children, up to 50."
         },
         "agent_id": {
           "type": "string",
-          "description": "Rarely needed: the agent that owns a key that does not start with \"agent:\"."
+          "description": "Rarely needed: the owner of a key without \"agent:\"."
         },
         "timeout_seconds": {
           "type": "number",
-          "description": "The longest to wait, 600 by default. The call returns as soon as the child finishes."
+          "description": "The longest to wait, 600 by default."
         },
-        "timeoutSeconds": {
+        "max_idle_seconds": {
           "type": "number",
-          "description": "The same as timeout_seconds. Use this name under the Codex harness."
+          "description": "Return if a child has done nothing for this long."
         },
         "poll_interval": {
           "type": "number",
@@ -69,23 +69,18 @@ export const tools = [
         "min_finished": {
           "type": "integer",
           "minimum": 0,
-          "description": "Return once this many children have finished. By default, all."
+          "description": "Return once this many have finished. By default, all."
         },
         "fail_fast": {
           "type": "boolean",
-          "description": "Return as soon as one child ends badly or cannot be found."
+          "description": "Return as soon as one ends badly or is not found."
         },
         "artifacts": {
           "type": "array",
           "items": {
             "type": "string"
           },
-          "description": "Globs, relative to the child's cwd, of files that it was to write. The reply says which it wrote."
-        },
-        "result_offset": {
-          "type": "integer",
-          "minimum": 0,
-          "description": "To read on in a long result: the next_offset of the last reply."
+          "description": "Globs, under the child's cwd, of files that it was to write. The reply says which it wrote."
         }
       }
     }
@@ -93,36 +88,36 @@ export const tools = [
   {
     "name": "sessions_check",
     "label": "Check sessions",
-    "description": "Look at child agents started with sessions_spawn, without waiting. Returns JSON: status \"running\" with the phase and latest text, or \"closed\" with outcome and result. Pass session_key or session_keys, or neither to list your children. With result_offset it reads the next page of a long result. To wait for a child, call sessions_wait once instead of calling this in a loop.",
+    "description": "Look at child agents without waiting. Returns JSON: status \"running\" with what each is doing, or \"closed\" with outcome and result. With no target it lists your children. It also reads on in a long result. To wait, call sessions_wait once instead of calling this in a loop.",
     "parameters": {
       "type": "object",
       "properties": {
         "session_key": {
           "type": "string",
-          "description": "One child: its childSessionKey, runId or label from sessions_spawn."
+          "description": "One child: its label, childSessionKey or runId."
         },
         "session_keys": {
           "type": "array",
           "items": {
             "type": "string"
           },
-          "description": "Several children, up to 50. The reply lists them under \"sessions\"."
+          "description": "Several children, up to 50."
         },
         "agent_id": {
           "type": "string",
-          "description": "Rarely needed: the agent that owns a key that does not start with \"agent:\"."
+          "description": "Rarely needed: the owner of a key without \"agent:\"."
         },
         "artifacts": {
           "type": "array",
           "items": {
             "type": "string"
           },
-          "description": "Globs, relative to the child's cwd, of files that it was to write. The reply says which it wrote."
+          "description": "Globs, under the child's cwd, of files that it was to write. The reply says which it wrote."
         },
         "result_offset": {
           "type": "integer",
           "minimum": 0,
-          "description": "To read on in a long result: the next_offset of the last reply."
+          "description": "To read on in a long text: the next_offset of the last reply."
         }
       }
     }

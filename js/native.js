@@ -15,7 +15,9 @@ const { fileURLToPath } = require("node:url");
  *
  * @typedef {object} Addon
  * @property {new (executable: string, request: string, environment: object, listener: Listener) => { cancel(): void }} Call
- * @property {(json: string) => string} tidyArguments
+ * @property {() => void} nudge
+ * @property {(tool: string, harness: string) => string} parametersFor
+ * @property {(json: string, needsTimeout: boolean) => string} tidyArguments
  * @property {(executable: string, args: string[], inPlace: boolean) => number} launch
  *
  * @typedef {{ addon: Addon, executable: string }} Native

@@ -1,7 +1,7 @@
 // A controller, a builder and a verifier in a real, throwaway OpenClaw gateway. Only the models are
 // scripted, so it needs no API key.
 import { setTimeout as sleep } from "node:timers/promises";
-import { NEWEST, now, releases, startGateway, warmUpAcp } from "../__test__/gateway/rig/index.js";
+import { NEWEST, now, releases, Session, startGateway, warmUpAcp } from "../__test__/gateway/rig/index.js";
 
 const WORK_SECONDS = 3;
 const [release] = releases([NEWEST]);
@@ -15,16 +15,20 @@ function show(who, what) {
   console.log(`${((now() - began) / 1000).toFixed(2).padStart(6)} s  ${who.padEnd(10)}  ${what}`);
 }
 
-/** The controller makes one `sessions_wait` call, during which `child` works and then answers. */
-async function waitFor(controller, name, child, answer) {
-  show("controller", `calls sessions_wait on ${child.key}`);
-  const report = await controller.callWhile("sessions_wait", { session_key: child.key }, async () => {
-    await child.asked();
-    show(name, "is at work");
-    await sleep(WORK_SECONDS * 1000);
-    await child.say(answer);
-    show(name, "answers");
-  });
+/** In one message, the controller spawns a child and waits for it. The child works, and then answers. */
+async function delegate(controller, name, { task, ...spawn }, answer) {
+  const child = new Session(gateway, { task });
+  await controller.beginAll([
+    ["sessions_spawn", { task: child.prompt, label: name, expectsCompletionMessage: false, ...spawn }],
+    ["sessions_wait", { session_key: name }],
+  ]);
+  show("controller", `spawns a ${name} ${spawn.runtime ? "over ACP " : ""}and calls sessions_wait, in one message`);
+  await child.asked();
+  show(name, "is at work");
+  await sleep(WORK_SECONDS * 1000);
+  await child.say(answer);
+  show(name, "answers");
+  const report = await controller.result();
   if (report.result !== answer) throw new Error(`Expected the ${name}'s answer, and got ${JSON.stringify(report)}`);
 
   const delay = controller.requests.at(-1).receivedAt - child.requests.at(-1).answeredAt;
@@ -37,18 +41,14 @@ try {
   show("user", "asks for a --dry-run flag, built and checked");
   const controller = gateway.session("agent:main:demo");
 
-  const builder = await controller.spawnAcp({ label: "builder", task: "Add a --dry-run flag." });
-  show("controller", "spawns a builder over ACP");
-  const built = await waitFor(controller, "builder", builder, "Added --dry-run, with 3 tests.");
-
-  const verifier = await controller.spawn({ label: "verifier", task: `Check this claim: ${built}` });
-  show("controller", "spawns a native verifier");
-  await waitFor(controller, "verifier", verifier, "Confirmed: all 3 tests pass.");
+  const overAcp = { runtime: "acp", agentId: "codex" };
+  const built = await delegate(controller, "builder", { task: "Add a --dry-run flag.", ...overAcp }, "Added --dry-run, with 3 tests.");
+  await delegate(controller, "verifier", { task: `Check this claim: ${built}` }, "Confirmed: all 3 tests pass.");
 
   await controller.say("--dry-run is built and verified.");
   const { choices } = await controller.turn;
   show("controller", `replies: ${choices[0].message.content}`);
-  console.log(`\nOne turn and ${controller.requests.length} model calls: two spawns, two waits and the reply.`);
+  console.log(`\nOne turn and ${controller.requests.length} model calls: the builder, the verifier and the reply.`);
 } finally {
   await gateway.close();
 }

@@ -6,6 +6,7 @@
 mod launch;
 mod link;
 mod request;
+mod tool;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
@@ -85,8 +86,24 @@ impl Drop for Call {
     }
 }
 
+/// Makes the waits look again now, as the host has just ended a run.
+#[napi(catch_unwind)]
+pub fn nudge() {
+    ENGINE.get().inspect(|engine| engine.nudge());
+}
+
+/// A tool's schema for the harness that `describeHarness` in `js/host.js` describes.
+#[napi(catch_unwind)]
+pub fn parameters_for(tool: String, harness: String) -> napi::Result<String> {
+    let parameters = || {
+        let harness: tools::harness::Harness = request::from_js(&harness)?;
+        request::to_js(&tools::parameters(tools::mode_of(&tool)?, harness.reads_timeout()))
+    };
+    parameters().map_err(|error| napi::Error::from_reason(error.to_string()))
+}
+
 /// The host checks a tool's arguments against its schema, so they are tidied before that too.
 #[napi(catch_unwind)]
-pub fn tidy_arguments(json: String) -> String {
-    request::from_js(&json).map_or_else(|_| json.clone(), |arguments| tools::tidy(arguments).to_string())
+pub fn tidy_arguments(json: String, needs_timeout: bool) -> String {
+    request::from_js(&json).map_or_else(|_| json.clone(), |arguments| tools::tidy(arguments, needs_timeout).to_string())
 }

@@ -7,7 +7,7 @@ use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sessions_wait_core::wait::{Host, Relation};
-use sessions_wait_core::{Error, Result};
+use sessions_wait_core::{Error, Result, tools};
 
 use crate::request::{from_js, to_js};
 
@@ -37,8 +37,14 @@ impl Host for Link {
     fn allows(&self, sessions: Vec<Relation>) -> BoxFuture<'_, Result<Option<Vec<bool>>>> {
         Box::pin(async move { self.ask("allows", &sessions).await })
     }
+}
 
-    fn redact(&self, texts: Vec<String>) -> BoxFuture<'_, Result<Vec<String>>> {
+impl tools::Host for Link {
+    fn redact<'a>(&'a self, texts: Vec<&'a str>) -> BoxFuture<'a, Result<Vec<Option<String>>>> {
         Box::pin(async move { self.ask("redact", &texts).await })
+    }
+
+    fn siblings(&self) -> BoxFuture<'_, Result<()>> {
+        Box::pin(self.ask("siblings", &()))
     }
 }

@@ -9,13 +9,12 @@ use serde_json::Value;
 use sessions_wait_core::disk::json;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::{Choice, Environment, Home};
-use sessions_wait_core::key::SessionKey;
-use sessions_wait_core::tools::patience::Gateway;
 use sessions_wait_core::wait::options::{Mode, Options, parse};
-use sessions_wait_core::wait::{self, Access, Caller, Progress, Targets};
-use sessions_wait_core::{Error, Result, tools};
+use sessions_wait_core::wait::{self, Progress, Targets};
+use sessions_wait_core::{Error, Result};
 
 use crate::link::Link;
+use crate::tool::Description;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,20 +34,15 @@ enum Operation {
     One(Mode),
     Several,
     List,
-    Tool(Box<Tool>),
+    Tool {
+        name: String,
+        gateway: Box<Description>,
+    },
+    /// The watch over the children in `target`.
+    Guard(Box<Description>),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Tool {
-    name: String,
-    caller: Option<SessionKey>,
-    state_dir: Option<String>,
-    config: Option<Value>,
-    gateway: Gateway,
-}
-
-type Work = BoxFuture<'static, Result<String>>;
+pub type Work = BoxFuture<'static, Result<String>>;
 
 pub fn from_js<T: DeserializeOwned>(text: &str) -> Result<T> {
     serde_json::from_str(&json::text(text.as_bytes()))
@@ -66,9 +60,10 @@ pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &
         |state_dir: Option<&str>| Home::locate(state_dir.map_or(Choice::Default, Choice::StateDir), environment);
     let progress = wants_progress.then(|| progress(link.clone()));
     let mode = match operation {
-        Operation::Tool(tool) => {
-            return call_tool(locate(tool.state_dir.as_deref())?, *tool, options, engine, link, progress);
+        Operation::Tool { name, gateway } => {
+            return gateway.open(environment, engine, link)?.call(&name, options, wants_progress);
         }
+        Operation::Guard(gateway) => return Ok(gateway.open(environment, engine, link)?.watch(parse(target)?)),
         Operation::One(mode) => mode,
         Operation::Several => Mode::Wait,
         Operation::List => Mode::Check,
@@ -99,29 +94,6 @@ pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &
         options.page(&mut reply)?;
         to_js(&reply)
     }))
-}
-
-fn call_tool(
-    home: Home,
-    tool: Tool,
-    arguments: Value,
-    engine: Engine,
-    link: &Arc<Link>,
-    progress: Option<Progress>,
-) -> Result<Work> {
-    let key = tool
-        .caller
-        .ok_or_else(|| Error::Refused("The host did not say which session is calling, so none can be shown.".into()))?;
-    let setting = tools::Setting {
-        engine,
-        home,
-        access: Access::Caller(Caller { key, host: link.clone() }),
-        config: tool.config.map(parse).transpose()?.unwrap_or_default(),
-        patience: tool.gateway.patience(),
-        progress,
-    };
-    let mode = tools::mode_of(&tool.name)?;
-    Ok(Box::pin(async move { to_js(&tools::call(mode, arguments, setting).await?) }))
 }
 
 fn progress(link: Arc<Link>) -> Progress {

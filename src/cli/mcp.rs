@@ -11,7 +11,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Home;
 use sessions_wait_core::tools::patience::Patience;
-use sessions_wait_core::wait::{Access, Progress};
+use sessions_wait_core::wait::{Access, Progress, Setting};
 use sessions_wait_core::{Error, Result, tools};
 use tokio::sync::watch;
 
@@ -73,22 +73,19 @@ impl ServerHandler for Server {
         let (latest, changes) = watch::channel(String::new());
         let progress: Progress =
             Box::new(move |_, report| drop(latest.send(format!("{}: {}", report.key(), terminal::state_of(&report)))));
-        let setting = tools::Setting {
-            engine: self.engine.clone(),
-            home: self.home.clone(),
+        let setting = Setting {
             access: if self.all_sessions { Access::Everything } else { Access::Spawned },
-            config: tools::Config::default(),
-            patience: self.patience,
             progress: context.meta.get_progress_token().map(|_| progress),
+            ..Setting::new(self.engine.clone(), self.home.clone())
         };
         let outcome = tokio::select! {
             biased;
-            outcome = tools::call(mode, request.arguments.into(), setting) => outcome,
+            outcome = tools::call(mode, request.arguments.into(), setting, self.patience) => outcome,
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("The call was cancelled.", None)),
             never = send_progress(&context, changes) => match never {},
         };
         Ok(match outcome {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text.plain)]),
+            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{}: {error}", error.code()))]),
         }
         .into())

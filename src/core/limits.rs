@@ -11,5 +11,3 @@ pub const EVENT_BYTES: usize = 64 << 20;
 pub const ARTIFACTS: usize = 1000;
 /// How many files and folders one artifact glob may walk.
 pub const ARTIFACT_SEARCH: usize = 500_000;
-/// The host cuts a tool's text at this many UTF-16 units.
-pub const TOOL_TEXT: usize = 16_000;

@@ -291,20 +291,6 @@ impl Report {
         Some(format!("{} {} {news}", about.session_key, about.lasting_name))
     }
 
-    /// Every text that a child or its parent wrote.
-    pub fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let (about, own) = match self {
-            Self::Closed(closed) => {
-                let Closed { about, error, page, .. } = &mut **closed;
-                (Some(about), [error.as_mut(), page.as_mut().and_then(|page| page.result.as_mut())])
-            }
-            Self::Timeout { unfinished, .. } | Self::Running(unfinished) => (Some(&mut unfinished.about), [None, None]),
-            Self::Error { error, .. } => (None, [Some(error), None]),
-            Self::NotFound { .. } | Self::Ambiguous { .. } => (None, [None, None]),
-        };
-        about.into_iter().flat_map(|about| [about.last_message.as_mut(), about.label.as_mut()]).chain(own).flatten()
-    }
-
     /// Comes after redaction, which would not recognise half a token.
     pub fn shorten(&mut self) {
         if let Some(text) = self.about_mut().and_then(|about| about.last_message.as_mut()) {

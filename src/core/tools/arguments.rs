@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 use crate::target::parse_agent;
 use crate::time::Seconds;
 use crate::wait::Targets;
-use crate::wait::options::Options;
+use crate::wait::options::{Mode, Options};
 use crate::{Error, Result, limits};
 
 #[derive(Deserialize, JsonSchema)]
@@ -19,47 +19,59 @@ use crate::{Error, Result, limits};
 // A host that checked for unknown names would refuse those that `tidy` knows, and word it worse.
 #[schemars(!deny_unknown_fields)]
 pub struct Arguments {
-    /// One child: its childSessionKey, runId or label from sessions_spawn.
+    /// One child: its label, childSessionKey or runId.
     session_key: Option<String>,
-    /// Several children, up to 50. The reply lists them under "sessions".
+    /// Several children, up to 50.
     session_keys: Option<Vec<String>>,
-    /// Rarely needed: the agent that owns a key that does not start with "agent:".
+    /// Rarely needed: the owner of a key without "agent:".
     pub agent_id: Option<String>,
-    /// The longest to wait, 600 by default. The call returns as soon as the child finishes.
+    /// The longest to wait, 600 by default.
     timeout_seconds: Option<Seconds>,
-    /// The same as timeout_seconds. Use this name under the Codex harness.
+    /// The longest to wait. Pass 570: the call returns as soon as the children finish.
     #[serde(rename = "timeoutSeconds")]
-    pub camel_case_timeout: Option<Seconds>,
+    #[schemars(with = "Option<u64>")]
+    pub codex_timeout: Option<Seconds>,
+    /// Return if a child has done nothing for this long.
+    pub max_idle_seconds: Option<Seconds>,
     /// Rarely needed: seconds between safety re-reads.
     pub poll_interval: Option<Seconds>,
-    /// Return once this many children have finished. By default, all.
+    /// Return once this many have finished. By default, all.
     pub min_finished: Option<usize>,
-    /// Return as soon as one child ends badly or cannot be found.
+    /// Return as soon as one ends badly or is not found.
     pub fail_fast: Option<bool>,
-    /// Globs, relative to the child's cwd, of files that it was to write. The reply says which it wrote.
+    /// Globs, under the child's cwd, of files that it was to write. The reply says which it wrote.
     pub artifacts: Option<Vec<String>>,
-    /// To read on in a long result: the next_offset of the last reply.
+    /// To read on in a long text: the next_offset of the last reply.
     pub result_offset: Option<usize>,
 }
 
-/// The arguments that mean something without a wait.
-pub struct CheckArguments;
+/// The only name, in the model's own arguments, for which Codex lets a call last. It has to be an integer.
+const CODEX_TIMEOUT: &str = "timeoutSeconds";
+/// Marks a `timeoutSeconds` that was filled in to satisfy the schema, and that Codex never saw.
+const FILLED_IN: &str = "timeoutSecondsIsFilledIn";
+const IGNORED_TIMEOUT: &str = "timeoutSecondsThatCodexIgnores";
 
-impl JsonSchema for CheckArguments {
-    fn schema_name() -> std::borrow::Cow<'static, str> {
-        "CheckArguments".into()
-    }
-
-    fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        let mut schema = Arguments::json_schema(generator);
-        if let Some(Value::Object(properties)) = schema.get_mut("properties") {
-            properties.retain(|name, _| {
-                name.starts_with("session_") || ["agent_id", "artifacts", "result_offset"].contains(&&**name)
-            });
+/// A model sees one name for the timeout. Under Codex it has to send it.
+pub fn parameters(mode: Mode, needs_timeout: bool) -> Map<String, Value> {
+    let is_offered = |name: &str| match (mode, name) {
+        (Mode::Wait, CODEX_TIMEOUT) => needs_timeout,
+        (Mode::Wait, "timeout_seconds") => !needs_timeout,
+        (Mode::Wait, name) => name != "result_offset",
+        (Mode::Check, name) => {
+            name.starts_with("session_") || ["agent_id", "artifacts", "result_offset"].contains(&name)
         }
-        schema
+    };
+    let mut schema = SCHEMA.clone();
+    if let Some(Value::Object(properties)) = schema.get_mut("properties") {
+        properties.retain(|name, _| is_offered(name));
     }
+    if is_offered(CODEX_TIMEOUT) {
+        schema.insert("required".into(), [CODEX_TIMEOUT].into());
+    }
+    schema
 }
+
+static SCHEMA: LazyLock<Map<String, Value>> = LazyLock::new(schema::<Arguments>);
 
 /// A flat schema with no unions or formats, which some providers refuse.
 pub fn schema<T: JsonSchema>() -> Map<String, Value> {
@@ -77,19 +89,33 @@ pub fn schema<T: JsonSchema>() -> Map<String, Value> {
 }
 
 /// Takes arguments as they were meant: models fill unused ones with blanks, and quote numbers and lists.
-pub fn tidy(arguments: Value) -> Value {
-    static SCHEMA: LazyLock<Map<String, Value>> = LazyLock::new(schema::<Arguments>);
-    let arguments = match arguments {
+/// With `needs_timeout`, a call that leaves the timeout out still passes the host's check, and only lasts less long.
+pub fn tidy(arguments: Value, needs_timeout: bool) -> Value {
+    let mut arguments = match arguments {
         Value::Null => Map::new(),
         Value::Object(arguments) => arguments,
         other => return other,
     };
+    if arguments.shift_remove(FILLED_IN).is_some() {
+        arguments.shift_remove(CODEX_TIMEOUT);
+    }
+    // Codex ignores a quoted or fractional value, so it must not count as telling Codex to wait.
+    let is_ignored = |value: &Value| value.as_f64().is_none_or(|seconds| seconds.fract() != 0.0);
+    if let Some(ignored) = arguments
+        .get(CODEX_TIMEOUT)
+        .filter(|value| is_ignored(value))
+        .and_then(|value| as_meant(value.clone(), "number"))
+    {
+        arguments.retain(|name, value| name != CODEX_TIMEOUT && !(name == "timeout_seconds" && *value == 0));
+        arguments.insert(IGNORED_TIMEOUT.into(), ignored);
+    }
     let mut tidied = Map::new();
     for (name, value) in arguments {
         // The host's own tools spell a target in these ways.
         let meant = match (&*name, &value) {
             ("session_key" | "sessionKey", Value::Array(_)) | ("sessionKeys" | "ids", _) => "session_keys",
             ("sessionKey" | "childSessionKey" | "runId" | "run_id", _) => "session_key",
+            (IGNORED_TIMEOUT, _) => "timeout_seconds",
             (name, _) => name,
         };
         let Some(value) = as_meant(value, SCHEMA["properties"][meant]["type"].as_str().unwrap_or("string")) else {
@@ -99,6 +125,9 @@ pub fn tidy(arguments: Value) -> Value {
         if let Some(other) = tidied.insert(meant.into(), value).filter(|other| *other != tidied[meant]) {
             tidied.insert(format!("second {meant}"), other);
         }
+    }
+    if needs_timeout && !tidied.contains_key(CODEX_TIMEOUT) {
+        tidied.extend([(CODEX_TIMEOUT.into(), 0.into()), (FILLED_IN.into(), true.into())]);
     }
     Value::Object(tidied)
 }
@@ -130,7 +159,7 @@ fn as_meant(value: Value, kind: &str) -> Option<Value> {
 
 impl Arguments {
     pub fn timeout(&self) -> Result<Option<Seconds>> {
-        match (self.timeout_seconds, self.camel_case_timeout) {
+        match (self.timeout_seconds, self.codex_timeout) {
             (Some(a), Some(b)) if a != b && a.0.min(b.0) > Duration::ZERO => Err(Error::InvalidArgument(
                 "timeout_seconds and timeoutSeconds are the same argument, and they differ. Pass only one.".into(),
             )),

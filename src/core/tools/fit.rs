@@ -1,132 +1,219 @@
-//! Fits a reply into what the host passes to a model uncut. Results are paged, and in a large group the
-//! other fields give way first.
+//! Fits a reply into what the host passes to a model uncut.
+//!
+//! Each further call costs a model call, so a reply holds as many whole answers as it can, and only a glimpse of the
+//! others. An answer that no reply could hold is paged.
 
+use serde::Serialize;
+use serde_json::Value;
+
+use super::draft::{Draft, Entry, Fields, advise, text};
+use super::lean::{self, DETAILS, Detail};
 use super::notation::Notation;
-use crate::report::page::{self, Budget};
-use crate::report::{Reply, Report, clip};
-use crate::{Error, Result, limits};
+use super::room::Room;
+use crate::{Error, Result};
 
-/// The host's own masking of secrets can lengthen a text a little.
-const ROOM: usize = limits::TOOL_TEXT - 200;
-/// Results get at least this much before other fields are spared.
-const LEAST_FOR_RESULTS: usize = 5000;
-const PAGING_HINT: &str = "Where next_offset is given, read on with sessions_check: the run_id (else the key) as session_key, and next_offset as result_offset.";
+const GLIMPSE: usize = 20;
+/// The most that a group of one takes beside its answer.
+const WRAPPING: usize = 400;
+const UNREAD_HINT: &str = "Those marked unread did not fit: pass their keys to sessions_check as session_keys.";
+const PAGED_HINT: &str = "To read on from a next_offset, call sessions_check with it as result_offset, and the run_id (else the key) as session_key.";
 
-/// Each level drops what the one before it did, and more.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-enum Detail {
-    Full,
-    FewArtifacts,
-    NoReceipts,
-    NoAdvice,
-    Bare,
+/// A reply's text, and the marks of the reports that it really hands over.
+#[derive(Serialize)]
+pub struct Wording {
+    pub text: String,
+    pub marks: Vec<String>,
 }
 
-pub fn to_text(mut reply: Reply, offset: usize, notation: Notation) -> Result<String> {
-    let mut text = notation.write(&reply)?;
-    if offset == 0 && units(&text) <= ROOM {
-        return Ok(text);
-    }
-    let wanted = reply
-        .reports()
-        .iter()
-        .filter_map(result)
-        .map(|result| result.chars().take(LEAST_FOR_RESULTS).count())
-        .sum::<usize>();
-    for detail in [Detail::Full, Detail::FewArtifacts, Detail::NoReceipts, Detail::NoAdvice, Detail::Bare] {
-        reduce(&mut reply, detail);
-        // With no room at all, every result has its paging fields, and so this is the most that the rest can take.
-        let left =
-            ROOM.saturating_sub(units(&paged(&reply, offset, 0, detail, notation)?) + reply.reports().len() * 16);
-        if left >= wanted.clamp(1, LEAST_FOR_RESULTS) || (detail >= Detail::NoAdvice && left > 0) {
-            text = paged(&reply, offset, left, detail, notation)?;
-            break;
-        }
-    }
-    if units(&text) > ROOM {
-        return Err(Error::ArgumentLimit(
-            "The reply would pass the limit of 16,000 characters. Name fewer sessions.".into(),
-        ));
-    }
-    Ok(text)
+#[derive(Clone, Copy)]
+pub struct Fit {
+    pub room: Room,
+    pub notation: Notation,
+    /// Where in the answer to start, in code points.
+    pub offset: usize,
 }
 
-fn paged(reply: &Reply, offset: usize, total: usize, detail: Detail, notation: Notation) -> Result<String> {
-    let mut reply = reply.clone();
-    let advise = |target: &str, offset| {
-        (detail < Detail::NoAdvice).then(|| {
-            format!("The result goes on: call sessions_check with session_key {target} and result_offset {offset}.")
-        })
-    };
-    page::cut(reply.reports_mut(), offset, Budget { total, cost: notation.cost() }, advise)?;
-    notation.write(&reply)
+#[derive(Clone, Copy, PartialEq)]
+enum Share {
+    Whole,
+    /// As much as this room holds.
+    Page(usize),
+    Glimpse,
 }
 
-fn reduce(reply: &mut Reply, detail: Detail) {
-    if let (Reply::Group(group), Detail::NoAdvice) = (&mut *reply, detail) {
-        group.hint = Some(group.hint.iter().map(String::as_str).chain([PAGING_HINT]).collect::<Vec<_>>().join(" "));
-    }
-    let (artifacts, text_chars) = match detail {
-        Detail::Full => return,
-        Detail::FewArtifacts => (40, 1000),
-        Detail::NoReceipts => (5, 200),
-        Detail::NoAdvice => (0, 60),
-        Detail::Bare => (0, 24),
-    };
-    for report in reply.reports_mut() {
-        reduce_one(report, detail, artifacts, text_chars);
-    }
+/// One report, with its long text apart.
+struct Part<'a> {
+    entry: &'a Entry,
+    frame: Fields,
+    answer: Option<Answer<'a>>,
+    share: Share,
 }
 
-fn reduce_one(report: &mut Report, detail: Detail, most_artifacts: usize, text_chars: usize) {
-    let is_terse = detail >= Detail::NoAdvice;
-    if let Some(about) = report.about_mut().filter(|_| detail >= Detail::NoReceipts) {
-        (about.place, about.last_used_at) = (None, None);
-        (about.parent, about.model, about.started_at) = (None, None, None);
-        [&mut about.label, &mut about.last_message].into_iter().flatten().for_each(|text| clip(text, text_chars));
-        if is_terse {
-            (about.hint, about.last_message, about.waited_seconds) = (None, None, None);
-            about.run_id.take_if(|id| **id != about.lasting_name);
-        }
-        if detail == Detail::Bare {
-            (about.label, about.idle_seconds, about.run_id) = (None, None, None);
-        }
-    }
-    match report {
-        Report::Closed(closed) => {
-            closed.error.iter_mut().for_each(|error| clip(error, text_chars));
-            if detail >= Detail::NoReceipts {
-                (closed.usage, closed.duration_ms) = (None, None);
+#[derive(Clone, Copy)]
+struct Answer<'a> {
+    field: &'static str,
+    /// From the offset on.
+    rest: &'a str,
+    chars: usize,
+    /// Of `rest`, but counted only as far as a reply could go.
+    cost: usize,
+}
+
+impl Fit {
+    pub fn word(self, draft: &Draft) -> Result<Wording> {
+        let answers: Vec<_> =
+            draft.entries.iter().map(|entry| self.answer(entry, draft.entries.len())).collect::<Result<_>>()?;
+        let wanted: usize = answers.iter().flatten().map(|answer| answer.cost).sum();
+        for (level, detail) in DETAILS.into_iter().enumerate() {
+            let part = |(entry, answer): (_, &Option<_>)| Part {
+                entry,
+                frame: lean::frame(entry, answer.map(|Answer { field, .. }| field), draft.group.is_some(), detail),
+                answer: *answer,
+                share: Share::Whole,
+            };
+            let mut parts: Vec<_> = draft.entries.iter().zip(&answers).map(part).collect();
+            if wanted <= self.cap() {
+                let whole = self.write(draft, &parts, detail)?;
+                if self.room.measure(&whole.text) <= self.cap() {
+                    return Ok(whole);
+                }
             }
-            if let Some(artifacts) = &mut closed.artifacts {
-                let dropped = artifacts.found.drain(most_artifacts.min(artifacts.found.len())..).count();
-                artifacts.left_out = Some(artifacts.left_out.unwrap_or(0) + dropped).filter(|count| *count > 0);
+            // Errors and lists give way until the answers have a third of the room.
+            let least = if level + 2 < DETAILS.len() { wanted.clamp(1, self.cap() / 3) } else { 1 };
+            if self.share_out(draft, &mut parts, detail, least)? {
+                return self.write(draft, &parts, detail);
             }
         }
-        Report::NotFound { session_key, hint, .. } if is_terse => {
-            clip(session_key, text_chars + 40);
-            *hint = None;
-        }
-        Report::Ambiguous { session_key, candidates, hint } if is_terse => {
-            clip(session_key, text_chars + 40);
-            if let Some(keys) = candidates {
-                keys.truncate(if detail == Detail::Bare { 0 } else { 2 });
-            }
-            *hint = None;
-        }
-        Report::Error { session_key, error, .. } if is_terse => {
-            clip(session_key, text_chars + 40);
-            clip(error, text_chars + 40);
-        }
-        _ => {}
+        Err(Error::ArgumentLimit(format!(
+            "The reply would pass the limit of {} characters. Name fewer sessions.",
+            self.room.cap
+        )))
     }
-}
 
-fn result(report: &Report) -> Option<&String> {
-    if let Report::Closed(closed) = report { closed.page.as_ref()?.result.as_ref() } else { None }
-}
+    fn cap(self) -> usize {
+        self.room.cap.saturating_sub(self.notation.margin())
+    }
 
-/// The host measures text as JavaScript does.
-fn units(text: &str) -> usize {
-    text.encode_utf16().count()
+    fn cost(self, letter: char) -> usize {
+        self.notation.escaped_length(letter).unwrap_or_else(|| self.room.cost(letter))
+    }
+
+    fn size(self, value: &impl Serialize) -> Result<usize> {
+        Ok(self.room.measure(&self.notation.write(value)?))
+    }
+
+    /// The result or, where one child has ended badly, its last text.
+    fn answer(self, entry: &Entry, children: usize) -> Result<Option<Answer<'_>>> {
+        let is_closed_alone = children == 1 && entry.fields.contains_key("outcome");
+        let field =
+            if is_closed_alone && entry.fields.get("result") == Some(&Value::Null) { "last_message" } else { "result" };
+        let Some(whole) = text(&entry.fields, field) else { return Ok(None) };
+        let chars = whole.chars().count();
+        if self.offset > chars {
+            return Err(Error::InvalidArgument(format!(
+                "The result offset {} is past the end of the result, which has {chars} characters.",
+                self.offset
+            )));
+        }
+        let mut letters = whole.chars();
+        self.offset.checked_sub(1).map(|last| letters.nth(last));
+        let rest = letters.as_str();
+        let cost = letters.take(self.room.cap + 1).map(|letter| self.cost(letter)).sum();
+        Ok(Some(Answer { field, rest, chars, cost }))
+    }
+
+    /// Decides each answer's share, unless that would leave the answers less than `least`.
+    fn share_out(self, draft: &Draft, parts: &mut [Part], detail: Detail, least: usize) -> Result<bool> {
+        let is_alone = parts.len() == 1;
+        // What the whole of each answer would add to its smallest share.
+        let mut upgrades = Vec::new();
+        for (index, part) in parts.iter_mut().enumerate() {
+            let Some(answer) = part.answer else { continue };
+            let is_paged = is_alone || answer.cost + WRAPPING > self.cap();
+            part.share = if is_paged { Share::Page(GLIMPSE) } else { Share::Glimpse };
+            let smallest = self.size(&self.fields(part, draft))?;
+            match (self.size(&part.frame)? + answer.cost).checked_sub(smallest) {
+                _ if is_paged => {}
+                Some(upgrade) => upgrades.push((upgrade, index)),
+                None => part.share = Share::Whole,
+            }
+        }
+        let used = |parts: &[Part]| Ok(self.room.measure(&self.write(draft, parts, detail)?.text));
+        let Some(mut free) = self.cap().checked_sub(used(parts)?).filter(|free| *free >= least) else {
+            return Ok(false);
+        };
+        upgrades.sort_unstable();
+        for (upgrade, index) in upgrades {
+            let Some(left) = free.checked_sub(upgrade) else { break };
+            (free, parts[index].share) = (left, Share::Whole);
+        }
+        // If each answer is too long for what the others leave, one has to be paged, or no call would get on.
+        let is_stuck =
+            free > WRAPPING && parts.iter().all(|part| part.answer.is_none() || part.share == Share::Glimpse);
+        if let Some(first) = parts.iter_mut().find(|part| is_stuck && part.share == Share::Glimpse) {
+            first.share = Share::Page(GLIMPSE);
+        }
+        let pages = parts.iter().filter(|part| part.share == Share::Page(GLIMPSE)).count();
+        // A page's offset, which the hint repeats, grows by a few digits.
+        let each = (self.cap().saturating_sub(used(parts)?) / pages.max(1)).saturating_sub(12);
+        for part in parts.iter_mut().filter(|part| part.share == Share::Page(GLIMPSE)) {
+            part.share = Share::Page(GLIMPSE + each);
+        }
+        Ok(true)
+    }
+
+    fn fields(self, part: &Part, draft: &Draft) -> Fields {
+        let mut fields = part.frame.clone();
+        let Some(Answer { field, rest, chars, .. }) = part.answer else { return fields };
+        let mut left = match part.share {
+            Share::Whole => usize::MAX,
+            Share::Page(room) => room,
+            Share::Glimpse => GLIMPSE,
+        };
+        let fits = |letter: &char| left.checked_sub(self.cost(*letter)).map(|rest| left = rest).is_some();
+        let page: String = rest.chars().take_while(fits).collect();
+        let taken = page.chars().count();
+        fields.insert(field.into(), page.into());
+        if taken < chars {
+            fields.insert("result_chars".into(), chars.into());
+        }
+        let next = self.offset + taken;
+        if next < chars {
+            fields.insert("next_offset".into(), next.into());
+            let target = &part.entry.lasting_name;
+            if part.share == Share::Glimpse {
+                fields.shift_remove("run_id");
+                fields.insert("unread".into(), true.into());
+            } else if draft.group.is_some() {
+                fields.insert("run_id".into(), target.as_str().into());
+            } else {
+                let advice = format!(
+                    "The text goes on: call sessions_check with session_key {target} and result_offset {next}."
+                );
+                advise(&mut fields, &advice);
+            }
+        }
+        fields
+    }
+
+    fn write(self, draft: &Draft, parts: &[Part], detail: Detail) -> Result<Wording> {
+        let reports: Vec<_> = parts.iter().map(|part| self.fields(part, draft)).collect();
+        let is_unread = |report: &Fields| report.contains_key("unread");
+        let handed_over = parts.iter().zip(&reports).filter(|(_, report)| !is_unread(report));
+        let marks = handed_over.filter_map(|(part, _)| part.entry.mark.clone()).collect();
+        let Some(mut group) = draft.group.clone() else {
+            return Ok(Wording { text: self.notation.write(&reports[0])?, marks });
+        };
+        for hint in lean::hints(&draft.entries, detail) {
+            advise(&mut group, &hint);
+        }
+        if reports.iter().any(is_unread) {
+            advise(&mut group, UNREAD_HINT);
+        }
+        if reports.iter().any(|report| report.contains_key("next_offset") && !is_unread(report)) {
+            advise(&mut group, PAGED_HINT);
+        }
+        group.insert("sessions".into(), reports.into());
+        Ok(Wording { text: self.notation.write(&group)?, marks })
+    }
 }

@@ -1,26 +1,46 @@
 //! `sessions_wait` and `sessions_check`, as the plugin and the MCP server both offer them.
 
+mod advice;
 mod arguments;
+mod draft;
 mod fit;
+pub mod harness;
+mod lean;
 mod notation;
+pub mod orphans;
 pub mod patience;
+pub mod progress;
+mod redact;
+mod room;
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tokio::time::{Instant, timeout};
 
-pub use self::arguments::tidy;
-use self::arguments::{Arguments, CheckArguments, schema};
+use self::arguments::{Arguments, schema};
+pub use self::arguments::{parameters, tidy};
+use self::draft::Draft;
+use self::fit::{Fit, Wording};
+use self::harness::Harness;
 use self::notation::Notation;
-use crate::engine::Engine;
-use crate::home::Home;
-use crate::report::Report;
+use self::patience::Patience;
+use self::room::Room;
+use crate::key::SessionKey;
+use crate::report::Reply;
 use crate::time::Seconds;
 use crate::wait::options::{Mode, Options, parse};
-use crate::wait::{self, Access, Progress};
+use crate::wait::{self, Setting};
 use crate::{Error, Result};
+
+/// A send may block for as long as its caller likes, but its message is on its way long before.
+const SIBLINGS_AT_MOST: Duration = Duration::from_mins(2);
+/// An MCP client may put a wrapper around a reply, and OpenClaw's does.
+const MCP_TEXT: usize = 15_800;
 
 #[derive(Serialize)]
 pub struct Tool {
@@ -35,22 +55,22 @@ pub fn definitions() -> [Tool; 2] {
         Tool {
             name: "sessions_wait",
             label: "Wait for sessions",
-            description: "Block until child agents started with sessions_spawn have finished, then return how each ended and \
-                its whole final answer. Use this instead of sleeping or polling. Pass the childSessionKey (or runId, or label) \
-                as session_key, several as session_keys, or neither to wait for all of your children. Returns JSON. \
+            description: "Wait for child agents, and get how each ended and its whole answer. Use this instead of \
+                sessions_yield, sleeping or polling. Put it in the same message as your sessions_spawn or sessions_send \
+                calls, after them, and spawn with expectsCompletionMessage: false so that each answer arrives once. \
+                With no target it waits for all of your children. Returns JSON. \
                 status \"closed\": read outcome (ok, failed, timed_out, cancelled, lost, unknown), then result or error. \
-                status \"timeout\": the child is still at work, so call this again and do not respawn it. \
-                If next_offset is present, read on with sessions_check. Waiting never stops or changes a child.",
-            parameters: schema::<Arguments>(),
+                \"timeout\": still at work, so call this again and do not respawn. \
+                woke_for: it returned early, as your user wrote or a child needs you. Follow the hint.",
+            parameters: parameters(Mode::Wait, false),
         },
         Tool {
             name: "sessions_check",
             label: "Check sessions",
-            description: "Look at child agents started with sessions_spawn, without waiting. Returns JSON: status \"running\" \
-                with the phase and latest text, or \"closed\" with outcome and result. Pass session_key or session_keys, or \
-                neither to list your children. With result_offset it reads the next page of a long result. \
-                To wait for a child, call sessions_wait once instead of calling this in a loop.",
-            parameters: schema::<CheckArguments>(),
+            description: "Look at child agents without waiting. Returns JSON: status \"running\" with what each is doing, or \
+                \"closed\" with outcome and result. With no target it lists your children. It also reads on in a long \
+                result. To wait, call sessions_wait once instead of calling this in a loop.",
+            parameters: parameters(Mode::Check, false),
         },
     ]
 }
@@ -79,32 +99,84 @@ pub fn config_schema() -> Map<String, Value> {
     schema::<Config>()
 }
 
-/// Where a tool is being called.
-pub struct Setting {
-    pub engine: Engine,
-    pub home: Home,
-    pub access: Access,
+/// What only the gateway's JavaScript can do for a tool.
+pub trait Host: Send + Sync {
+    /// Each text with its secrets masked, or `None` if it has none.
+    fn redact<'a>(&'a self, texts: Vec<&'a str>) -> BoxFuture<'a, Result<Vec<Option<String>>>>;
+    /// Resolves when the spawns and sends in the same model message have returned.
+    fn siblings(&self) -> BoxFuture<'_, Result<()>>;
+}
+
+/// The gateway in which a tool is called.
+pub struct Gateway {
+    pub caller: SessionKey,
+    pub host: Arc<dyn Host>,
+    pub harness: Harness,
     pub config: Config,
-    pub patience: patience::Patience,
-    pub progress: Option<Progress>,
+    /// Whether the plugin follows the host's turns, and so can watch over children that their parent has left.
+    pub is_watching: bool,
 }
 
-/// A reply as JSON that the host will not cut.
 #[derive(Serialize)]
-pub struct Text {
-    pub plain: String,
+pub struct Answer {
+    plain: Wording,
     /// For a gateway whose masking would change `plain`: see [`notation`].
-    pub guarded: Option<String>,
+    guarded: Option<Wording>,
+    /// The children to watch over if the caller ends its turn.
+    left: Vec<SessionKey>,
 }
 
-pub async fn call(mode: Mode, arguments: Value, setting: Setting) -> Result<Text> {
-    let arguments: Arguments = parse(tidy(arguments))?;
+/// A call over MCP.
+pub async fn call(mode: Mode, arguments: Value, mut setting: Setting, patience: Patience) -> Result<String> {
+    let arguments: Arguments = parse(tidy(arguments, false))?;
+    setting.longest = patience.longest_call(arguments.codex_timeout);
+    let reply = run(mode, &arguments, &Config::default(), setting).await?;
+    let mut draft = Draft::new(&reply)?;
+    advice::add(&mut draft, &reply, None);
+    let offset = arguments.result_offset.unwrap_or(0);
+    Ok(Fit { room: Room::in_any_harness(MCP_TEXT), notation: Notation::Plain, offset }.word(&draft)?.text)
+}
+
+/// A call from a session's turn. The host still has to mask an error's message.
+pub async fn call_in(gateway: &Gateway, mode: Mode, arguments: Value, mut setting: Setting) -> Result<Answer> {
+    let arguments: Arguments = parse(tidy(arguments, false))?;
+    let (began, longest) = (Instant::now(), gateway.harness.patience().longest_call(arguments.codex_timeout));
+    // Codex's limit runs from the start of the call, and is only 30 s more than what it was told.
+    let told = arguments.codex_timeout.filter(|told| !told.0.is_zero()).map_or(longest, |told| told.0.min(longest));
+    timeout(SIBLINGS_AT_MOST.min(longest / 2), gateway.host.siblings()).await.unwrap_or(Ok(()))?;
+    setting.longest = (told + Duration::from_secs(20)).min(longest).saturating_sub(began.elapsed());
+    let reply = run(mode, &arguments, &gateway.config, setting).await.map_err(|error| match error {
+        error if error.is_misuse() => error,
+        error => Error::Reworded { code: error.code(), message: gateway.without_other_agents(&error.to_string()) },
+    })?;
+
+    let (mut draft, offset) = (Draft::new(&reply)?, arguments.result_offset.unwrap_or(0));
+    advice::add(&mut draft, &reply, Some(gateway));
+    for entry in &mut draft.entries {
+        if let (true, Some(Value::String(error))) = (entry.fields.contains_key("code"), entry.fields.get_mut("error")) {
+            *error = gateway.without_other_agents(error);
+        }
+    }
+    redact::secrets(&mut draft, &*gateway.host, offset > 0).await?;
+    let word = |notation| Fit { room: gateway.harness.room(), notation, offset }.word(&draft);
+    let is_left = mode == Mode::Wait && gateway.will_wake();
+    let left = orphans::quiet_children(&reply, &gateway.caller).filter(|_| is_left).cloned().collect();
+    Ok(Answer { plain: word(Notation::Plain)?, guarded: word(Notation::Guarded).ok(), left })
+}
+
+impl Gateway {
+    fn without_other_agents(&self, message: &str) -> String {
+        redact::other_agents(message, self.caller.agent().unwrap_or_default(), &self.harness.agents())
+    }
+}
+
+async fn run(mode: Mode, arguments: &Arguments, config: &Config, setting: Setting) -> Result<Reply> {
+    let given = |seconds: Option<Seconds>| seconds.filter(|seconds| !seconds.0.is_zero());
     let options = Options {
-        timeout_seconds: arguments.timeout()?.or(setting.config.default_timeout_seconds),
-        poll_interval: arguments
-            .poll_interval
-            .filter(|poll| poll.0 > Duration::ZERO)
-            .or(setting.config.default_poll_interval),
+        timeout_seconds: arguments.timeout()?.or(config.default_timeout_seconds),
+        poll_interval: given(arguments.poll_interval).or(config.default_poll_interval),
+        max_idle_seconds: given(arguments.max_idle_seconds),
+        attention: Some(true),
         min_finished: arguments.min_finished.filter(|count| *count > 0),
         fail_fast: arguments.fail_fast,
         agent_id: arguments.agent_id.clone(),
@@ -113,33 +185,5 @@ pub async fn call(mode: Mode, arguments: Value, setting: Setting) -> Result<Text
         ..Options::default()
     };
     let targets = arguments.targets(&options)?;
-    let host = if let Access::Caller(caller) = &setting.access { Some(caller.host.clone()) } else { None };
-    let longest = setting.patience.longest_call(arguments.camel_case_timeout);
-    // Progress is not redacted, so it carries none of a child's text.
-    let progress = setting.progress.map(|progress| -> Progress {
-        Box::new(move |position, mut report| {
-            report.about_mut().into_iter().for_each(|about| about.last_message = None);
-            report.unfinished_mut().into_iter().for_each(|unfinished| unfinished.question = None);
-            progress(position, report.without_result());
-        })
-    });
-    let access = setting.access;
-    let call = options
-        .call(wait::Setting { access, progress, longest, ..wait::Setting::new(setting.engine, setting.home) }, mode)?;
-    let (mut reply, offset) = (wait::run(&call, targets).await?, arguments.result_offset.unwrap_or(0));
-    if let Some(host) = &host {
-        let reports = reply.reports_mut();
-        let texts: Vec<_> = reports.iter_mut().flat_map(Report::texts_mut).map(std::mem::take).collect();
-        let redacted = if texts.is_empty() { texts } else { host.redact(texts).await? };
-        reports.iter_mut().flat_map(Report::texts_mut).zip(redacted).for_each(|(text, clean)| *text = clean);
-    }
-    for report in reply.reports_mut() {
-        report.shorten();
-        if let Report::Closed(closed) = report {
-            closed.structured = None;
-        }
-    }
-    let is_in_gateway = host.is_some();
-    let guarded = is_in_gateway.then(|| fit::to_text(reply.clone(), offset, Notation::Guarded).ok()).flatten();
-    Ok(Text { plain: fit::to_text(reply, offset, Notation::Plain)?, guarded })
+    wait::run(&options.call(setting, mode)?, targets).await
 }

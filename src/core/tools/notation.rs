@@ -2,7 +2,7 @@
 //!
 //! 2026.9 masks secrets in a tool's text once more, as plain text. A pattern such as `token=…` then runs on to the
 //! next real space, over escaped line breaks and into the next report. The guarded notation is the same JSON with
-//! the marks that those patterns start from escaped.
+//! the marks that those patterns start from escaped. It hides no secret, as each string has been masked by then.
 
 use std::io;
 
@@ -24,20 +24,19 @@ impl Notation {
         written.ok().and_then(|()| String::from_utf8(json).ok()).ok_or(Error::Internal("a report is no JSON".into()))
     }
 
-    /// The most UTF-16 units that a character of a string takes.
-    pub fn cost(self) -> fn(char) -> usize {
-        match self {
-            Self::Plain => plain_cost,
-            Self::Guarded => |letter| if matches!(letter, '=' | ':' | '-') { 6 } else { plain_cost(letter) },
-        }
+    /// The room to leave for a host that still masks something, which can lengthen a text.
+    pub fn margin(self) -> usize {
+        if self == Self::Plain { 1 } else { 200 }
     }
-}
 
-fn plain_cost(letter: char) -> usize {
-    match letter {
-        '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
-        '\0'..='\u{1f}' => 6,
-        _ => letter.len_utf16(),
+    /// The most that a character of a string takes, if it is one that may be escaped.
+    pub fn escaped_length(self, letter: char) -> Option<usize> {
+        match letter {
+            '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => Some(2),
+            '\0'..='\u{1f}' => Some(6),
+            '=' | ':' | '-' if self == Self::Guarded => Some(6),
+            _ => None,
+        }
     }
 }
 

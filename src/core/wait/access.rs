@@ -35,7 +35,6 @@ pub struct Caller {
 pub trait Host: Send + Sync {
     /// The host's visibility rule for each session, or `None` if the rule cannot be loaded.
     fn allows(&self, sessions: Vec<Relation>) -> BoxFuture<'_, Result<Option<Vec<bool>>>>;
-    fn redact(&self, texts: Vec<String>) -> BoxFuture<'_, Result<Vec<String>>>;
 }
 
 #[derive(Clone, Serialize)]

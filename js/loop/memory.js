@@ -1,0 +1,89 @@
+// What the plugin remembers of each session. One gateway loads several copies of this module, and hooks run in
+// another copy than tools, so the memory is plain data on `globalThis`. Losing it can repeat a report, but never drop one.
+
+/**
+ * @typedef {object} Session
+ * @property {string} key
+ * @property {number} usedAt
+ * @property {Map<string, number>} told The marks of the ends and questions that it was given, and when.
+ * @property {Set<string>} left The keys of the quiet children that it stopped waiting for.
+ * @property {{ agentId?: string, deliveryContext?: object }} [origin] Where its replies go.
+ * @property {AbortController} [guard] Ends the watch over `left`.
+ * @property {Turn} [turn]
+ *
+ * @typedef {object} Turn
+ * @property {string} runId
+ * @property {number} [contextTokens] The model's window, which only OpenClaw's own runner reports.
+ * @property {Set<string>} begun The ids of the calls to our tools that the host has announced.
+ * @property {Set<string>} sending The ids of the spawns and sends in progress.
+ * @property {string[]} spawned The keys of its quiet children.
+ * @property {Map<string, import("./messages.js").Message>} messages What people wrote while it ran, by id.
+ * @property {Set<() => void>} watchers Called at each change.
+ *
+ * @typedef {object} Memory
+ * @property {Map<string, Session>} sessions By key, the least recently used first.
+ * @property {Map<string, Session>} running By the run id of their turn.
+ * @property {Set<() => void>} nudges One for each wait in progress.
+ * @property {{ stop(): void, isService: boolean }} [listener] The one copy that listens to the host's events.
+ */
+
+/** A wait with no target leaves out the children that ended over a day ago. */
+const KEPT_MS = 25 * 3600_000;
+/** The number goes up when the shape changes, as an upgrade loads a new copy beside the old ones. */
+const NAME = Symbol.for("openclaw-sessions-wait.memory.1");
+
+/** @returns {Memory} */
+export function memory() {
+  return (/** @type {any} */ (globalThis)[NAME] ??= { sessions: new Map(), running: new Map(), nudges: new Set() });
+}
+
+/** @param {string} key */
+export function sessionOf(key) {
+  const { sessions, running } = memory();
+  /** @type {Session} */
+  const session = sessions.get(key) ?? { key, usedAt: 0, told: new Map(), left: new Set() };
+  session.usedAt = Date.now();
+  sessions.delete(key);
+  for (const old of sessions.values()) {
+    if (old.usedAt > session.usedAt - KEPT_MS) break;
+    if (old.guard) continue;
+    sessions.delete(old.key);
+    if (old.turn) running.delete(old.turn.runId);
+  }
+  sessions.set(key, session);
+  return session;
+}
+
+/**
+ * @param {Session} session
+ * @param {string[]} marks
+ */
+export function remember({ told }, marks) {
+  for (const [mark, at] of told) if (at < Date.now() - KEPT_MS) told.delete(mark);
+  for (const mark of marks) told.set(mark, Date.now());
+}
+
+/** @param {Turn} turn */
+export function changed(turn) {
+  for (const watcher of turn.watchers) watcher();
+}
+
+/**
+ * Resolves once `holds` does, or the call has ended.
+ * @param {Turn} turn
+ * @param {() => boolean} holds
+ * @param {AbortSignal} ended
+ * @returns {Promise<void>}
+ */
+export function until({ watchers }, holds, ended) {
+  return new Promise((resolve) => {
+    function look() {
+      if (!ended.aborted && !holds()) return;
+      watchers.delete(look);
+      resolve();
+    }
+    watchers.add(look);
+    ended.addEventListener("abort", look);
+    look();
+  });
+}

@@ -1,0 +1,51 @@
+// A controller that ends its turn leaves its quiet children with no one to report to. This watches over them while
+// it is idle, and wakes it once.
+import { call } from "../calls.js";
+import { describeGateway } from "../host.js";
+
+/** @typedef {import("./memory.js").Session} Session */
+
+/**
+ * @param {any} api
+ * @param {Session} session
+ */
+export async function guard(api, session) {
+  standDown(session);
+  const own = (session.guard = new AbortController());
+  const { key: sessionKey, origin: { agentId, deliveryContext } = {} } = session;
+  try {
+    const request = { operation: { guard: describeGateway(api, { sessionKey, agentId }, session) }, target: [...session.left] };
+    // Without the host's rule of who sees what, the watch sees the session's descendants, which is all that it needs.
+    const notice = await call(request, {}, own.signal);
+    session.left.clear();
+    if (!notice) return;
+    const { system } = api.runtime;
+    system.enqueueSystemEvent(notice, { sessionKey, agentId, deliveryContext });
+    // Only this source wakes a session whose heartbeats are off.
+    const source = "background-task";
+    system.requestHeartbeat({ source, reason: source, intent: "immediate", sessionKey, agentId, heartbeat: { target: "last" } });
+  } catch (error) {
+    if (!own.signal.aborted) throw error;
+  } finally {
+    if (session.guard === own) session.guard = undefined;
+  }
+}
+
+/**
+ * Ends the watch, and leaves the children to be watched again.
+ * @param {Session} session
+ */
+export function standDown(session) {
+  session.guard?.abort();
+  session.guard = undefined;
+}
+
+/**
+ * The user has stopped the session, and must not hear from it again.
+ * @param {Session} session
+ */
+export function abandon(session) {
+  standDown(session);
+  session.left.clear();
+  if (session.turn) session.turn.spawned = [];
+}

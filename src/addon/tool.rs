@@ -1,0 +1,86 @@
+//! The calls that the plugin makes for a session: its tools, and the watch over the children that it has left.
+
+use std::collections::HashSet;
+use std::future::pending;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use sessions_wait_core::engine::Engine;
+use sessions_wait_core::home::{Choice, Environment, Home};
+use sessions_wait_core::key::SessionKey;
+use sessions_wait_core::tools::harness::Harness;
+use sessions_wait_core::tools::{self, Gateway, orphans};
+use sessions_wait_core::wait::options::parse;
+use sessions_wait_core::wait::{Access, Caller, Setting};
+use sessions_wait_core::{Error, Result};
+
+use crate::link::Link;
+use crate::request::{Work, to_js};
+
+/// What `describeGateway` in `js/host.js` gives.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Description {
+    caller: Option<SessionKey>,
+    state_dir: Option<String>,
+    connection: Option<String>,
+    config: Option<Value>,
+    harness: Harness,
+    told: HashSet<String>,
+    is_watching: bool,
+}
+
+pub struct Context {
+    gateway: Gateway,
+    setting: Setting,
+    link: Arc<Link>,
+}
+
+impl Description {
+    pub fn open(self, environment: &Environment, engine: Engine, link: &Arc<Link>) -> Result<Context> {
+        let unnamed = || Error::Refused("The host did not say which session is calling, so none can be shown.".into());
+        let caller = self.caller.ok_or_else(unnamed)?;
+        let mut home = Home::locate(self.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), environment)?;
+        home.gateway_connection = self.connection;
+        let access = Access::Caller(Caller { key: caller.clone(), host: link.clone() });
+        let config = self.config.map(parse).transpose()?.unwrap_or_default();
+        Ok(Context {
+            gateway: Gateway {
+                caller,
+                host: link.clone(),
+                harness: self.harness,
+                config,
+                is_watching: self.is_watching,
+            },
+            setting: Setting { access, told: self.told, ..Setting::new(engine, home) },
+            link: link.clone(),
+        })
+    }
+}
+
+impl Context {
+    pub fn call(self, name: &str, arguments: Value, wants_progress: bool) -> Result<Work> {
+        let (Self { gateway, mut setting, link }, mode) = (self, tools::mode_of(name)?);
+        let listener = link.clone();
+        setting.interrupt = Some(Box::pin(async move {
+            if listener.ask::<Option<bool>>("message", &()).await != Ok(Some(true)) {
+                pending::<()>().await;
+            }
+        }));
+        Ok(Box::pin(async move {
+            let (progress, showing) =
+                tools::progress::line(|line| link.tell("progress", Value::from(line).to_string()));
+            setting.progress = Some(progress);
+            tokio::select! {
+                biased;
+                answer = tools::call_in(&gateway, mode, arguments, setting) => to_js(&answer?),
+                never = showing, if wants_progress => match never {},
+            }
+        }))
+    }
+
+    pub fn watch(self, children: Vec<String>) -> Work {
+        Box::pin(async move { to_js(&orphans::watch(&self.gateway, &children, self.setting).await?) })
+    }
+}

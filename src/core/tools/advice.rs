@@ -1,0 +1,64 @@
+//! The hints that depend on who is calling. A report's own hint says only what is true for any caller.
+
+use serde_json::Value;
+
+use super::draft::{Draft, advise, text};
+use super::{Gateway, orphans};
+use crate::report::hints::WAIT_AGAIN;
+use crate::report::{Reply, Report, WokeFor};
+
+const MESSAGE: &str =
+    "Someone has written to you: deal with that first. Your children are still at work, so do not respawn them.";
+const IDLE: &str = "A child has done nothing for max_idle_seconds: see its activity, then wait again or stop it.";
+const WILL_WAKE: &str = "If you end your turn, you will be woken when they finish.";
+const WILL_NOT_WAKE: &str = "Nothing will wake you if you end your turn.";
+const YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait: call sessions_yield to free it, and do not respawn.";
+/// The host refuses a yield for quiet children, or else never ends it.
+const RESPAWN_AND_YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait. Only an announcing child lets you free it: cancel each queued child with the subagents tool, spawn it again without expectsCompletionMessage, then call sessions_yield.";
+const ANNOUNCED: &str = "OpenClaw will also announce these answers to you. If your user has had them by then, reply NO_REPLY. Spawn with expectsCompletionMessage: false to avoid this.";
+
+pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&Gateway>) {
+    if draft.group.is_some() {
+        say_once(draft);
+    }
+    let woke_for = match reply {
+        Reply::One(report) => report.unfinished().and_then(|one| one.woke_for),
+        Reply::Group(group) => group.woke_for,
+    };
+    let has_quiet = gateway.is_some_and(|gateway| orphans::quiet_children(reply, &gateway.caller).next().is_some());
+    let top = draft.top();
+    match woke_for {
+        Some(WokeFor::Message) => drop(top.insert("hint".into(), MESSAGE.into())),
+        Some(WokeFor::Queued) => {
+            drop(top.insert("hint".into(), if has_quiet { RESPAWN_AND_YIELD } else { YIELD }.into()))
+        }
+        Some(WokeFor::Idle) => advise(top, IDLE),
+        _ => {}
+    }
+    let Some(gateway) = gateway else { return };
+    let has_waited = reply.reports().iter().filter_map(Report::about).any(|about| about.waited_seconds.is_some());
+    // After a plain timeout the model should wait again, and is not tempted to leave.
+    match (has_quiet && has_waited, gateway.will_wake(), woke_for) {
+        (false, ..) | (_, _, Some(WokeFor::Queued)) | (_, true, None) => {}
+        (_, true, _) => advise(top, WILL_WAKE),
+        (_, false, _) => advise(top, WILL_NOT_WAKE),
+    }
+    let is_told_twice = |report: &Report| matches!(report, Report::Closed(one) if one.page.is_some() && one.about.announces && one.about.parent.as_ref() == Some(&gateway.caller));
+    if reply.reports().iter().any(is_told_twice) {
+        advise(top, ANNOUNCED);
+    }
+}
+
+/// Moves to the group what each of its reports would say alike.
+fn say_once(draft: &mut Draft) {
+    let mut waited = None;
+    for entry in &mut draft.entries {
+        // A host that looks for loops takes two equal replies for one, so the time stays in.
+        waited = entry.fields.shift_remove("waited_seconds").or(waited);
+        let Some(state) = text(&entry.fields, "hint").and_then(|hint| hint.strip_suffix(WAIT_AGAIN)) else { continue };
+        // The group says to wait again, and `phase` says the rest, unless there is a further sentence or a doubt.
+        let rest = state.contains(['.', '(']).then(|| format!("{}.", state.trim_end_matches([':', ' '])));
+        entry.fields.insert("hint".into(), rest.map_or(Value::Null, Value::from));
+    }
+    draft.top().extend(waited.map(|waited| ("waited_seconds".into(), waited)));
+}

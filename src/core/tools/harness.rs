@@ -1,0 +1,168 @@
+//! What runs the caller's model, and what that allows a call: how long it may take, and how much it may say.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::patience::Patience;
+use super::room::Room;
+use crate::home::Release;
+
+/// The watchdog looks every 30 s, and aborts the whole run.
+const WATCHDOG_MARGIN: Duration = Duration::from_secs(30);
+/// Codex drops a call at 600 s whatever it asks for.
+const CODEX_AT_MOST: Duration = Duration::from_secs(570);
+
+/// What the plugin knows of its gateway and of the calling turn.
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Harness {
+    version: String,
+    agent_id: String,
+    active_model: Value,
+    config: Value,
+    /// The model's window. Only OpenClaw's own runner reports it.
+    context_tokens: Option<f64>,
+}
+
+impl Harness {
+    fn release(&self) -> Release {
+        Release::parse(&self.version)
+    }
+
+    /// Whether the model has to send `timeoutSeconds` for its call to last.
+    pub fn reads_timeout(&self) -> bool {
+        self.may_be_codex() && self.release() >= Release(2026, 6)
+    }
+
+    /// Before 2026.9 a plugin cannot begin a turn in a session whose heartbeats are off.
+    pub fn can_wake_sessions(&self) -> bool {
+        self.release() >= Release(2026, 9)
+    }
+
+    pub fn patience(&self) -> Patience {
+        let watchdog = self.watchdog();
+        let (longest, longest_if_told) = if self.context_tokens.is_some() || !self.may_be_codex() {
+            (watchdog, watchdog)
+        } else if self.reads_timeout() {
+            (Duration::from_secs(80), CODEX_AT_MOST)
+        } else {
+            (Duration::from_secs(25), Duration::from_secs(25))
+        };
+        Patience { longest: longest.min(watchdog), longest_if_told: longest_if_told.min(watchdog) }
+    }
+
+    /// The host's cap on a tool's text grows with the model's window, in steps that later releases added.
+    #[expect(clippy::cast_possible_truncation, clippy::cast_sign_loss, reason = "the casts saturate")]
+    pub fn room(&self) -> Room {
+        let release = self.release();
+        let configured =
+            self.agent_scopes().into_iter().find_map(|scope| scope["contextLimits"]["toolResultMaxChars"].as_f64());
+        let configured = configured.map(|cap| cap as usize);
+        let Some(window) = self.context_tokens.map(|tokens| tokens as usize) else {
+            return Room::in_any_harness(configured.unwrap_or(usize::MAX));
+        };
+        let step = match window {
+            200_000.. if release >= Release(2026, 7) => 64_000,
+            100_000.. if release >= Release(2026, 6) => 32_000,
+            _ => Room::LEAST_STEP,
+        };
+        let cap = configured.filter(|cap| release < Release(2026, 8) || *cap < step).unwrap_or(step);
+        Room::in_openclaw(cap.min(window / 2), release >= Release(2026, 8))
+    }
+
+    fn watchdog(&self) -> Duration {
+        if self.release() >= Release(2026, 8) {
+            return Duration::from_mins(14);
+        }
+        // Up to 2026.7 the limit is configurable, and defaults to three times the warning's, or 5 minutes at least.
+        let configured = |name: &str| self.config["diagnostics"][name].as_u64().map(Duration::from_millis);
+        let derived =
+            configured("stuckSessionWarnMs").map(|warning| warning.saturating_mul(3).max(Duration::from_mins(5)));
+        let abort = configured("stuckSessionAbortMs").or(derived).unwrap_or(Duration::from_mins(6));
+        abort.saturating_sub(WATCHDOG_MARGIN).max(abort / 2).min(crate::limits::TIMEOUT)
+    }
+
+    /// The ids of the configured agents.
+    pub fn agents(&self) -> Vec<&str> {
+        let agents = &self.config["agents"];
+        let listed = agents["list"].as_array().into_iter().flatten().filter_map(|agent| agent["id"].as_str());
+        listed.chain(agents["entries"].as_object().into_iter().flatten().map(|(id, _)| id.as_str())).collect()
+    }
+
+    /// The settings of the caller's agent, and then the defaults.
+    fn agent_scopes(&self) -> [&Value; 2] {
+        let agents = &self.config["agents"];
+        let listed = agents["list"].as_array().and_then(|list| list.iter().find(|agent| agent["id"] == *self.agent_id));
+        [listed.unwrap_or(&agents["entries"][&self.agent_id]), &agents["defaults"]]
+    }
+
+    /// The tool's context does not name the harness. OpenAI's models run under Codex unless told otherwise.
+    fn may_be_codex(&self) -> bool {
+        let scopes = self.agent_scopes();
+        let active = self.active_model["provider"]
+            .as_str()
+            .map(|provider| (provider, self.active_model["modelId"].as_str().unwrap_or_default()));
+        let configured = || {
+            scopes
+                .iter()
+                .find_map(|scope| scope["model"].as_str().or(scope["model"]["primary"].as_str()))?
+                .split_once('/')
+        };
+        let Some((provider, model)) = active.or_else(configured) else { return true };
+
+        let of_provider = &self.config["models"]["providers"][provider];
+        let of_model =
+            of_provider["models"].as_array().and_then(|models| models.iter().find(|entry| entry["id"] == model));
+        let per_model =
+            scopes.iter().flat_map(|scope| [model, "*"].map(|model| &scope["models"][format!("{provider}/{model}")]));
+        let pinned =
+            per_model.chain(of_model).chain([of_provider]).find_map(|settings| settings["agentRuntime"]["id"].as_str());
+        let is_codex = |runtime: &Value| runtime.as_str().is_some_and(|id| id.contains("codex"));
+        match pinned {
+            Some(runtime) if runtime != "auto" => runtime.contains("codex"),
+            _ => {
+                ["openai", "openai-codex", "codex"].contains(&provider)
+                    || scopes.iter().any(|scope| {
+                        is_codex(&scope["agentRuntime"]["id"]) || is_codex(&scope["embeddedHarness"]["runtime"])
+                    })
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::time::Seconds;
+
+    #[test]
+    fn a_call_ends_before_its_host_gives_up() {
+        let pinned = |id| json!({ "models": { "providers": { "openai": { "agentRuntime": { "id": id } } } } });
+        for (version, provider, config, told, longest) in [
+            ("2026.5.18", Some("anthropic"), json!({}), None, 330),
+            ("2026.7.35", Some("anthropic"), json!({}), Some(900), 330),
+            ("2026.7.35", Some("anthropic"), json!({ "diagnostics": { "stuckSessionAbortMs": 100_000 } }), None, 70),
+            ("2026.9.6", Some("anthropic"), json!({}), Some(900), 840),
+            ("2027.1.2", Some("anthropic"), json!({}), None, 840),
+            ("", Some("anthropic"), json!({}), None, 330),
+            ("2026.5.18", Some("openai"), json!({}), Some(900), 25),
+            ("2026.7.35", Some("openai"), json!({}), Some(900), 330),
+            ("2026.9.6", Some("openai"), json!({}), None, 80),
+            ("2026.9.6", Some("openai"), json!({}), Some(200), 200),
+            ("2026.9.6", Some("openai"), json!({}), Some(900), 570),
+            ("2026.9.6", Some("openai"), pinned("openclaw"), None, 840),
+            ("2026.9.6", Some("openai"), pinned("auto"), None, 80),
+            ("2026.9.6", None, json!({}), None, 80),
+            ("2026.9.6", None, json!({ "agents": { "defaults": { "model": "anthropic/x" } } }), None, 840),
+        ] {
+            let gateway = json!({ "version": version, "activeModel": { "provider": provider }, "config": config });
+            let patience = serde_json::from_value::<Harness>(gateway.clone()).unwrap().patience();
+            let told = told.map(|seconds| Seconds(Duration::from_secs(seconds)));
+            assert_eq!(patience.longest_call(told).as_secs(), longest, "{gateway}");
+        }
+    }
+}

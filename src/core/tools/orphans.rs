@@ -1,0 +1,49 @@
+//! Watches over the quiet children of a session that has ended its turn, as nothing else will tell it of them.
+
+use super::Gateway;
+use crate::facts::Outcome;
+use crate::key::SessionKey;
+use crate::report::{Reply, Report};
+use crate::time::Seconds;
+use crate::wait::options::{Mode, Options};
+use crate::wait::{self, Setting};
+use crate::{Result, limits};
+
+const FINISHED: &str = "The children that you were waiting for have finished. Call sessions_wait now to read their answers, then go on with the task and tell the user.";
+const NEEDED: &str = "A child that you were waiting for needs you. Call sessions_wait now to see what it asks.";
+
+impl Gateway {
+    /// A child's or a cron job's run is over when its turn is, and the host would wake its agent's main session instead.
+    pub(super) fn will_wake(&self) -> bool {
+        let is_one_run = self.caller.child_id().is_some() || self.caller.bare().starts_with("cron:");
+        self.is_watching && self.harness.can_wake_sessions() && !is_one_run
+    }
+}
+
+/// The caller's unfinished children whose end the host will not announce.
+pub(super) fn quiet_children<'a>(reply: &'a Reply, caller: &'a SessionKey) -> impl Iterator<Item = &'a SessionKey> {
+    let unfinished = reply.reports().iter().filter_map(Report::unfinished).map(|one| &one.about);
+    unfinished
+        .filter(move |about| about.parent.as_ref() == Some(caller) && !about.announces)
+        .map(|about| &about.session_key)
+}
+
+/// Waits until the children have finished or need their parent, and gives the notice to wake it with, if any.
+pub async fn watch(gateway: &Gateway, children: &[String], setting: Setting) -> Result<Option<&'static str>> {
+    if !gateway.will_wake() {
+        return Ok(None);
+    }
+    let told = setting.told.clone();
+    let options =
+        Options { timeout_seconds: Some(Seconds(limits::TIMEOUT)), attention: Some(true), ..Options::default() };
+    let reply = wait::run(&options.call(setting, Mode::Wait)?, options.targets(children, "children")?).await?;
+    let is_news = |report: &&Report| report.mark().is_some_and(|mark| !told.contains(&mark));
+    let news: Vec<_> = reply.reports().iter().filter(is_news).collect();
+    if news.iter().any(|report| report.unfinished().is_some()) {
+        return Ok(Some(NEEDED));
+    }
+    let ends = news.iter().filter_map(|report| if let Report::Closed(closed) = report { Some(closed) } else { None });
+    // A `/stop` to an idle session shows only in this: the host cancels whichever of its children are still at work.
+    let last = ends.max_by_key(|closed| closed.about.ended_at);
+    Ok(last.filter(|closed| closed.outcome != Outcome::Cancelled).map(|_| FINISHED))
+}
