@@ -24,6 +24,9 @@ import { LEASES, REGISTRY, TASKS, agentTables } from "./tables.js";
 export const LAYOUTS = ["2026.5", "2026.7", "2026.8", "2026.9.6", "later"];
 
 export class State {
+  /** Called with each database as it is made. The tests on PostgreSQL move it there. */
+  static onDatabase = () => {};
+
   #stores = new Map();
   #sessions = new Map();
   #batching = false;
@@ -189,6 +192,7 @@ export class State {
   #store(path, open) {
     if (!this.#stores.has(path)) {
       this.#stores.set(path, open(path));
+      if (this.#stores.get(path) instanceof Database) State.onDatabase(this.#stores.get(path), this);
       if (this.#batching) this.#stores.get(path).hold();
     }
     return this.#stores.get(path);

@@ -1,6 +1,5 @@
 //! A folder's listing, sorted so that one key's files are found without looking at the others.
 
-use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::fs;
 use std::hash::BuildHasher;
@@ -11,14 +10,12 @@ use std::sync::Arc;
 use foldhash::fast::FixedState;
 use percent_encoding::percent_decode_str;
 
-use super::Haystack;
 use super::file::{Stamp, if_present};
 use crate::{Error, Result};
 
 #[derive(Default)]
 pub struct Folder {
     names: BTreeMap<String, Arc<str>>,
-    by_text: OnceCell<Haystack<Arc<str>>>,
     digest_of_all: u64,
     listed_at: Option<Stamp>,
     has_had_events: bool,
@@ -62,7 +59,6 @@ impl Folder {
         };
         if changed {
             self.digest_of_all ^= hash(raw);
-            self.by_text.take();
         }
     }
 
@@ -72,8 +68,9 @@ impl Folder {
     }
 
     pub fn containing(&self, text: &str) -> impl Iterator<Item = &Arc<str>> {
-        let names = self.names.iter().map(|(sort_key, raw)| (&sort_key[..sort_key.len() - raw.len() - 1], raw.clone()));
-        self.by_text.get_or_init(|| Haystack::new(names)).containing(text)
+        let matching =
+            self.names.iter().filter(move |(sort_key, raw)| sort_key[..sort_key.len() - raw.len() - 1].contains(text));
+        matching.map(|(_, name)| name)
     }
 
     pub fn digest(&self, prefix: &str) -> u64 {

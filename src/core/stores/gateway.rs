@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
+use super::sql;
 use crate::disk::file::{Stamp, side_file};
 use crate::disk::{Disk, json};
 use crate::facts::Gateway;
@@ -100,9 +101,10 @@ fn is_leased_to_another(disk: &mut Disk, layout: &Layout, pid: u32) -> Result<bo
     else {
         return Ok(false);
     };
-    let sql = "SELECT heartbeat_at, payload_json ->> '$.owner.pid', payload_json ->> '$.owner.host'
-               FROM state_leases WHERE scope = 'gateway-owner'";
-    Ok(disk.query(&state, sql, &[])?.rows.iter().any(|row| {
+    let holder = sql::json_number(&state, "payload_json", &["owner", "pid"]);
+    let host = sql::json_text(&state, "payload_json", &["owner", "host"]);
+    let sql = format!("SELECT heartbeat_at, {holder}, {host} FROM state_leases WHERE scope = 'gateway-owner'");
+    Ok(disk.query(&state, &sql, &[])?.rows.iter().any(|row| {
         let is_fresh = row[0].time().is_some_and(|beat| beat.is_within(LEASE_IS_FRESH, Time::now()));
         is_fresh
             && (row[1].integer().is_some_and(|holder| holder != i64::from(pid))

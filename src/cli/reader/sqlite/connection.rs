@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
 use rusqlite::config::DbConfig;
-use rusqlite::functions::FunctionFlags;
 use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{ErrorCode, OpenFlags, Statement, params_from_iter};
@@ -117,13 +116,6 @@ fn connect(path: &Path, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
     }
     // Each of the gateway's commits empties the page cache, so a large one would buy nothing.
     sqlite.execute_batch("PRAGMA temp_store = MEMORY; PRAGMA cache_size = -512")?;
-    // SQLite's own lower() knows only ASCII.
-    sqlite.create_scalar_function(
-        "fold",
-        1,
-        FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC,
-        |call| Ok(call.get_raw(0).as_bytes().ok().map(|text| String::from_utf8_lossy(text).to_lowercase())),
-    )?;
     Ok(sqlite)
 }
 

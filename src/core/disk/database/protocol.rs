@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::time::Time;
 
 /// The reader's argument. An upgrade replaces the executable under running processes, so raise the number with
-/// each change to this file, or to the SQL functions that the reader provides.
+/// each change to this file.
 pub const NAME: &str = "protocol-3";
 /// How a reader exits if it is given another name.
 pub const REFUSED: u8 = 2;
