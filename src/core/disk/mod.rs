@@ -88,7 +88,6 @@ impl Disk {
     pub fn read<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Reading<T> {
         self.begin_reading();
         let answer = read(self);
-        self.databases.shed_rows();
         let Notes { dependencies, has_scanned, .. } = std::mem::take(&mut self.reading);
         let answer = self.readers.spoiled_by().take().map_or(answer, Err);
         Reading { answer, dependencies: dependencies.into(), scans: has_scanned }

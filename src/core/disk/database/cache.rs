@@ -12,7 +12,7 @@ use crate::disk::file::if_present;
 use crate::disk::order::{Moment, Order};
 use crate::{Error, Result};
 
-/// Rows kept from one question to the next, for each database.
+/// The most that is kept of each database's rows.
 const KEPT_BYTES: usize = 256 << 10;
 
 pub struct Cache {
@@ -47,10 +47,6 @@ impl Cache {
     pub fn begin_pass(&mut self) {
         self.failed.clear();
         self.order.begin_pass();
-    }
-
-    pub fn shed_rows(&mut self) {
-        self.known.values_mut().filter(|known| known.bytes > KEPT_BYTES).for_each(Known::forget_rows);
     }
 
     pub fn open(&mut self, place: &Place) -> Result<Option<Database>> {
@@ -123,9 +119,13 @@ impl Cache {
         }
         let Snapshot { version, mut results } = self.run(place, Want::rows(sql, params))?;
         let rows = Rc::new(results.pop().unwrap_or_default());
-        if let Some(known) = self.known.get_mut(place) {
-            let cells = rows.rows.iter().flatten();
-            known.bytes += 256 + cells.map(|cell| 32 + cell.bytes().map_or(0, <[u8]>::len)).sum::<usize>();
+        let bytes =
+            256 + rows.rows.iter().flatten().map(|cell| 32 + cell.bytes().map_or(0, <[u8]>::len)).sum::<usize>();
+        if let Some(known) = self.known.get_mut(place).filter(|_| bytes <= KEPT_BYTES) {
+            if known.bytes + bytes > KEPT_BYTES {
+                known.forget_rows();
+            }
+            known.bytes += bytes;
             known.rows.insert(query.clone(), rows.clone());
         }
         Ok((query, version, rows))
