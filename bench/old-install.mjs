@@ -10,6 +10,8 @@ import { NEWEST, startGateway, until } from "../__test__/gateway/rig/index.js";
 
 export const CALLER = "agent:main:main";
 const [OLD_PARENT, OLD_LABEL, AGENTS] = ["agent:main:old-parent", "old-label", 30];
+/** 250 hours, so that going back changes only the first five digits of a time, or the date and hour of one in text. */
+const [AGE_STEP, AGES] = [9e8, 35];
 export const stateDatabase = (dir) => join(dir, "state/openclaw.sqlite");
 const agentDatabase = (dir, agent) => join(dir, `agents/${agent}/agent/openclaw-agent.sqlite`);
 const TRANSCRIPT_TABLES = [
@@ -22,7 +24,7 @@ const TRANSCRIPT_TABLES = [
 
 /** The recorded state, kept in the cache: `{ dir, old, deleted, recent }`, with each child's key and run id. */
 export async function newInstallation() {
-  const dir = join(CACHE, `bench-state-${NEWEST}`);
+  const dir = join(CACHE, `bench-sessions-${NEWEST}`);
   const note = join(dir, "children.json");
   if (!existsSync(note)) writeFileSync(note, JSON.stringify(await record(dir)));
   return { dir, ...JSON.parse(readFileSync(note, "utf8")) };
@@ -36,7 +38,7 @@ async function record(dir) {
       await child.call("session_status");
       await child.say("Done.");
       await child.endedTask();
-      return { key: child.key, runId: child.runId };
+      return { key: child.key, runId: child.runId, at: Date.now() };
     };
     const parent = gateway.session(OLD_PARENT);
     const [old, deleted] = [await finished(parent, { label: OLD_LABEL }), await finished(parent, { label: "deleted-label" })];
@@ -66,7 +68,7 @@ function change(path, edit) {
 }
 
 /**
- * Main holds half of the sessions, and 29 other agents the rest. Four in ten have a run in the registry, one in 25 a
+ * The sessions are 10 to 365 days old. Main holds half of the sessions, and 29 other agents the rest. Four in ten have a run in the registry, one in 25 a
  * task, and there is one archive for every ten. The caller is the parent of every tenth session and of every archive.
  */
 export async function oldInstallation(sessions) {
@@ -74,11 +76,11 @@ export async function oldInstallation(sessions) {
   const dir = mkdtempSync(join(tmpdir(), "old-install-"));
   cpSync(seed.dir, dir, { recursive: true });
   const agents = Array.from({ length: AGENTS }, (_, n) => (n === 0 ? "main" : `agent-${n}`));
-  const child = (agent, label, parent) => ({ agent, label, parent, key: `agent:${agent}:subagent:${randomUUID()}`, run: randomUUID(), id: randomUUID() });
+  const child = (agent, label, parent, share) => ({ agent, label, parent, age: AGE_STEP * Math.floor(1 + share * AGES), key: `agent:${agent}:subagent:${randomUUID()}`, run: randomUUID(), id: randomUUID() });
   const children = Array.from({ length: sessions }, (_, n) =>
-    child(agents[n % 2 && 1 + ((n >> 1) % (AGENTS - 1))], `job-${n}-x`, n % 10 ? `agent:main:team-${n % 997}` : CALLER),
+    child(agents[n % 2 && 1 + ((n >> 1) % (AGENTS - 1))], `job-${n}-x`, n % 10 ? `agent:main:team-${n % 997}` : CALLER, n / sessions),
   );
-  const archived = Array.from({ length: sessions / 10 }, (_, n) => child("main", `gone-${n}-x`, CALLER));
+  const archived = Array.from({ length: sessions / 10 }, (_, n) => child("main", `gone-${n}-x`, CALLER, (n * 10) / sessions));
   const { old, deleted } = seed;
 
   for (const agent of agents) {
@@ -106,15 +108,19 @@ export async function oldInstallation(sessions) {
   return { ...seed, dir, children, agentDatabases: agents.map((agent) => agentDatabase(dir, agent)) };
 }
 
-/** Gives `copy(table, filter)`, which copies the original's rows once for each child, with that child's ids in them. */
-function copier(database, children, { key, runId, id = "no id", label = "no label" }) {
-  database.exec("DROP TABLE IF EXISTS temp.children; CREATE TEMP TABLE children (new_key, new_run, new_id, new_label, new_parent)");
-  const rows = JSON.stringify(children.map((each) => [each.key, each.run, each.id, each.label, each.parent]));
-  database.exec(`INSERT INTO children SELECT value ->> 0, value ->> 1, value ->> 2, value ->> 3, value ->> 4 FROM json_each('${rows}')`);
-  const swaps = { new_key: key, new_run: runId, new_id: id, new_label: label, new_parent: OLD_PARENT };
+const hourOf = (time) => new Date(time).toISOString().slice(0, 13);
+
+/** Gives `copy(table, filter)`, which copies the original's rows once for each child, with that child's ids and times. */
+function copier(database, children, { key, runId, at, id = "no id", label = "no label" }) {
+  const texts = (each, time) => [each.key, each.run, each.id, each.label, each.parent, `:${Math.floor(time / 1e8)}`, hourOf(time - 3_600_000), hourOf(time)];
+  const rows = JSON.stringify(children.map((each) => [each.age, ...texts(each, at - each.age)]));
+  const originals = texts({ key, run: runId, id, label, parent: OLD_PARENT }, at);
+  database.exec(`DROP TABLE IF EXISTS temp.children; CREATE TEMP TABLE children AS
+    SELECT value ->> 0 AS age, ${originals.map((_, n) => `value ->> ${n + 1} AS text_${n}`)} FROM json_each('${rows}')`);
   const swapped = ({ name, type }) => {
-    if (name === "task_id") return "task_id || new_run";
-    return type === "TEXT" ? Object.entries(swaps).reduce((sql, [to, from]) => `replace(${sql}, '${from}', ${to})`, name) : name;
+    if (name === "task_id") return "task_id || text_1";
+    if (type === "INTEGER") return `iif(${name} > 1e12, ${name} - age, ${name})`;
+    return type === "TEXT" ? originals.reduce((sql, text, n) => `replace(${sql}, '${text}', text_${n})`, name) : name;
   };
   return (table, filter) => {
     const columns = database.prepare(`SELECT name, type FROM pragma_table_info('${table}')`).all();
