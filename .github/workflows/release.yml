@@ -24,7 +24,7 @@ jobs:
           node-version: 24
       - run: rustup update stable
       - run: npm run lint
-      - run: npm test
+      - run: POSTGRES_BIN=$(pg_config --bindir) npm test
 
   build:
     strategy:
