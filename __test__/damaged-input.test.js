@@ -5,7 +5,10 @@ import { appendFileSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFile
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { listSessions } from "../index.js";
+import { replaceFile } from "./support/files.js";
 import { assertFields, assertUnfinished, check, ok, scratch } from "./support/harness.js";
+import { toolsFor } from "./support/host.js";
+import { LAYOUTS } from "./support/state.js";
 import { zstdFrame } from "./support/zstd.js";
 
 const DEEP = "[".repeat(100_000) + "]".repeat(100_000);
@@ -153,7 +156,7 @@ describe("a damaged transcript", () => {
   const LONG = "An answer that no copy holds whole. ".repeat(600).trim();
   const pathOf = (child) => child.sessions.transcriptPath(child.id);
 
-  for (const layout of ["2026.5", "2026.7", "2026.8", "2026.9.6"]) {
+  for (const layout of LAYOUTS) {
     test(`${layout}: a lone surrogate in the answer, the label and every copy`, async (t) => {
       const state = scratch(t, layout);
       const child = state.spawn({ label: "cut \ud83d" }).finish("Built \ud83d well, \ude42 \\ud83d 🙂.");
@@ -218,4 +221,24 @@ describe("a damaged transcript", () => {
       assertFields(await check(state, child), { ...ok(/^An answer that no copy/), result_partial: true });
     });
   }
+});
+
+describe("one agent's damaged store", () => {
+  test("spoils only its own sessions", async (t) => {
+    const state = scratch(t);
+    const child = state.spawn({ label: "builder" }).finish("Built.");
+    replaceFile(join(state.dir, "agents/other/agent/openclaw-agent.sqlite"), "x".repeat(5000));
+    for (const target of [child.key, "builder", child.key.slice(-12)]) assertFields(await check(state, target), ok("Built."));
+    assert.deepEqual(await listed(state), [child.key, "agent:other"]);
+    for (const target of ["agent:other:main", "nobody"]) await assert.rejects(check(state, target), unreadable("agents/other"));
+  });
+
+  test("is never named to another agent", async (t) => {
+    const state = scratch(t);
+    state.spawn().finish("Built.");
+    replaceFile(join(state.dir, "agents/other/agent/openclaw-agent.sqlite"), "x".repeat(5000));
+    const tools = toolsFor(state);
+    assertFields((await tools.wait()).sessions[0], ok("Built."));
+    for (const session_key of ["nobody", "agent:other:main"]) assertFields(await tools.check({ session_key }), { status: "not_found" });
+  });
 });

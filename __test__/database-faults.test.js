@@ -162,7 +162,7 @@ describe("without permission", { concurrency: true }, () => {
     }
   }
 
-  for (const layout of ["2026.5", "2026.9.6"]) {
+  for (const layout of ["2026.5", "2026.9.6", "later"]) {
     test(`${layout}: a read-only folder is read, with the gateway up and down`, async (t) => {
       const state = scratch(t, layout);
       const child = state.spawn().finish("Built.");

@@ -48,7 +48,7 @@ describe("deadlines", { concurrency: true }, () => {
     assertFields(await takes(4.9, 15, () => wait(state, record, LONG)), { code: "STATE_UNREADABLE" });
   });
 
-  for (const layout of ["2026.5", "2026.9.6"]) {
+  for (const layout of ["2026.5", "2026.9.6", "later"]) {
     test(`a killed gateway of ${layout} gets 20 s to restart, though no file changes`, async (t) => {
       const state = scratch(t, layout);
       const gateway = startGateway(state);

@@ -256,11 +256,12 @@ describe("what only some releases do", () => {
     assertFields(await check(state, child), ok("Let me look... it is 42."));
   });
 
-  for (const layout of ["2026.5", "2026.7", "2026.8", "2026.9.6"]) {
+  for (const layout of LAYOUTS) {
     test(`in ${layout} a deleted child's answer is whole or marked partial`, async (t) => {
       const state = scratch(t, layout);
       const child = state.ago(60, () => state.spawn().finish(LONG).remove());
-      const report = await check(state, child.runId);
+      // With no task row, only the key leads to the archive.
+      const report = await check(state, state.since("later") ? child.key : child.runId);
       if (state.since("2026.8") || !report.result_partial) assertFields(report, ok(LONG));
       else assertFields(report, { ...ok(/^START é漢🙂/), result_partial: true });
     });

@@ -103,6 +103,12 @@ describe("a group", { concurrency: true }, () => {
     assertFields(group, { status: "closed", pending: [key] });
   });
 
+  test("that ends early calls a target that it is still looking for pending", async (t) => {
+    const state = scratch(t);
+    const group = await woken(waitAll(state, [state.spawn().finish(), "not-yet"], { minFinished: 1 }));
+    assertFields(group, { status: "closed", pending: ["not-yet"] });
+  });
+
   test("doesn't count one child twice under two names", async (t) => {
     const state = scratch(t);
     const [done, running] = [state.spawn({ label: "builder" }).finish(), state.spawn()];

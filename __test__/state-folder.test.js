@@ -76,7 +76,7 @@ describe("a state folder's path", { concurrency: true }, () => {
     });
   }
 
-  for (const layout of ["2026.5", "2026.9.6"]) {
+  for (const layout of ["2026.5", "2026.9.6", "later"]) {
     test(`may end in a slash or lead through a link, and the lock of ${layout} still counts`, async (t) => {
       const state = scratch(t, layout);
       const child = state.spawn();

@@ -186,7 +186,7 @@ describe("between two writes", { concurrency: true }, () => {
     await assertUnfinished(state, child.runId, { session_key: child.key });
   });
 
-  for (const layout of ["2026.5", "2026.7", "2026.8", "2026.9.6"]) {
+  for (const layout of LAYOUTS) {
     test(`${layout}: just after sessions_send, the last answer is not the result`, async (t) => {
       const state = scratch(t, layout);
       const child = state.ago(60, () => state.spawn().finish("First.")).acceptFollowUp();

@@ -42,11 +42,15 @@ export class NativeChild extends Spawned {
     return this.#end("ok", "succeeded");
   }
 
+  /** Pauses for a message. */
+  ask(text, args = {}) {
+    return this.pause({ text, args: { waitFor: "message", ...args } });
+  }
+
   /** Calls `sessions_yield`. Up to 2026.7 that reads as success, until the `flagged` write. */
-  pause({ flagged = true } = {}) {
+  pause({ flagged = true, text = "Waiting for my worker.", args } = {}) {
     const { state } = this;
-    const text = "Waiting for my worker.";
-    this.useTool(text, { name: "sessions_yield", output: '{"status":"yielded"}', details: { status: "yielded" } });
+    this.useTool(text, { name: "sessions_yield", args, output: '{"status":"yielded"}', details: { status: "yielded" } });
     if (state.since("2026.8")) {
       const endedAt = this.endTime();
       this.writeEntry({ endedAt });
@@ -79,6 +83,7 @@ export class NativeChild extends Spawned {
       this.#outsideRegistry = true;
       this.newRun();
       this.addTask("cli");
+      this.writeQueued();
     } else {
       this.writeReplacementRecord(randomUUID());
     }

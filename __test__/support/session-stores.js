@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { zstdFrame } from "./zstd.js";
 
 const jsonLines = (events) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
-const archiveName = (id, at) => `${id}.jsonl.deleted.${new Date(at).toISOString().replaceAll(":", "-")}`;
+const archiveName = (id, at, reason = "deleted") => `${id}.jsonl.${reason}.${new Date(at).toISOString().replaceAll(":", "-")}`;
 
 export class FileSessions {
   constructor(store) {
@@ -28,10 +28,19 @@ export class FileSessions {
     this.store.set(key, undefined);
     renameSync(this.transcriptPath(id), join(dirname(this.store.path), archiveName(id, at)));
   }
+
+  setAside({ id }, at) {
+    renameSync(this.transcriptPath(id), join(dirname(this.store.path), archiveName(id, at, "reset")));
+  }
+
+  forget({ key }) {
+    this.store.set(key, undefined);
+  }
 }
 
 export class DatabaseSessions {
   #compresses;
+  #messageCounts = new Map();
 
   constructor(store, { compresses }) {
     this.store = store;
@@ -39,7 +48,8 @@ export class DatabaseSessions {
   }
 
   save({ key, id, entry }) {
-    this.store.put([
+    const window = { session_id: id, session_key: key, created_at: entry.sessionStartedAt, updated_at: entry.updatedAt };
+    this.store.put(["session_windows", window], [
       "session_nodes",
       {
         session_key: key,
@@ -60,19 +70,38 @@ export class DatabaseSessions {
     const seq = events.length - 1;
     const at = Date.parse(event.timestamp);
     const row = { session_id: id };
-    const rows = [["transcript_events", { ...row, seq, created_at: at, ...body }]];
-    // Only the header, at 0, is no message and stays off the active branch.
+    const key = event.message?.idempotencyKey;
+    const identity = { event_id: event.id, seq, event_type: event.type, message_idempotency_key: key, created_at: at };
+    const rows = [
+      ["transcript_events", { ...row, seq, created_at: at, ...body }],
+      ["transcript_event_identities", { ...row, ...identity }],
+    ];
+    // The header, at 0, stays off the active branch.
     if (seq > 0) {
-      const counts = { active_event_count: seq, active_message_count: seq };
+      const messages = (this.#messageCounts.get(id) ?? 0) + Number(event.type === "message");
+      this.#messageCounts.set(id, messages);
+      const counts = { active_event_count: seq, active_message_count: messages };
+      const message_position = event.type === "message" ? messages - 1 : null;
       rows.push(
-        [
-          "session_transcript_active_events",
-          { ...row, active_position: seq - 1, event_seq: seq, message_position: seq - 1 },
-        ],
+        ["session_transcript_active_events", { ...row, active_position: seq - 1, event_seq: seq, message_position }],
         ["session_transcript_index_state", { ...row, ...counts, indexed_seq: seq, needs_rebuild: 0, updated_at: at }],
       );
     }
     this.store.put(...rows);
+  }
+
+  /** `state` is `queued`, `cancelled` or `interrupted`. */
+  queue({ key, id }, runId, at, state = "queued") {
+    const input = { input_id: runId, session_key: key, session_id: id, run_id: runId, state, accepted_at: at };
+    this.store.put(["session_pending_inputs", input]);
+  }
+
+  dequeue(runId) {
+    this.store.remove("session_pending_inputs", "run_id", runId);
+  }
+
+  forget({ key }) {
+    this.store.remove("session_nodes", "session_key", key);
   }
 
   archive({ key, id, events }, at) {
@@ -90,7 +119,8 @@ export class DatabaseSessions {
       },
     ]);
     this.store.remove("session_nodes", "session_key", key);
-    for (const table of ["transcript_events", "session_transcript_active_events", "session_transcript_index_state"]) {
+    const tables = ["session_windows", "transcript_events", "transcript_event_identities"];
+    for (const table of [...tables, "session_transcript_active_events", "session_transcript_index_state"]) {
       this.store.remove(table, "session_id", id);
     }
   }

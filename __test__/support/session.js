@@ -14,6 +14,7 @@ export const fromTool = (sourceTool, sourceSessionKey) => ({
 export class Session {
   id = randomUUID();
   events = [];
+  #queued = new Set();
 
   constructor(state, key, { cwd = state.workspace, runId = randomUUID(), ...fields } = {}) {
     this.state = state;
@@ -31,21 +32,31 @@ export class Session {
     this.sessions.save(this);
   }
 
-  writeMessage(message, body) {
+  /** `fieldsAt(time)` gives all but the event's id, parent and time. */
+  writeEvent(fieldsAt, body) {
     const at = this.state.now();
-    const timestamp = new Date(at).toISOString();
-    if (this.events.length === 0) this.#append({ type: "session", version: 3, id: this.id, timestamp, cwd: this.cwd });
+    if (this.events.length === 0) this.#begin(at);
     const parentId = this.events.length > 1 ? this.events.at(-1).id : null;
-    this.#append(
-      { type: "message", id: randomUUID(), parentId, timestamp, message: { timestamp: at, ...message } },
-      body,
-    );
+    const { type, ...fields } = fieldsAt(at);
+    this.#append({ type, id: randomUUID(), parentId, timestamp: new Date(at).toISOString(), ...fields }, body);
+  }
+
+  writeMessage(message, body) {
+    this.writeEvent((timestamp) => ({ type: "message", message: { timestamp, ...message } }), body);
+  }
+
+  /** From 2026.9 a message that awaits its turn has a row, until its prompt is written. */
+  writeQueued(runId = this.currentRunId, state = "queued") {
+    if (!this.state.since("2026.9.6")) return;
+    this.sessions.queue(this, runId, this.state.now(), state);
+    this.#queued.add(runId);
   }
 
   writePrompt(text = "Do the job.", fields = {}) {
     const content = this.state.since("2026.7") ? text : [textBlock(text)];
     const idempotencyKey = this.state.since("2026.8") ? `${this.currentRunId}:user` : undefined;
     this.writeMessage({ role: "user", content, idempotencyKey, ...fields });
+    if (this.#queued.delete(this.currentRunId)) this.sessions.dequeue(this.currentRunId);
   }
 
   /** What `sessions_send` delivers: the text under a header. */
@@ -94,19 +105,19 @@ export class Session {
     this.endedAt = undefined;
   }
 
-  start(prompt) {
+  start(prompt, fields) {
     if (this.endedAt) this.newRun();
     this.writeSessionStart();
-    this.writePrompt(prompt);
+    this.writePrompt(prompt, fields);
     return this;
   }
 
   /** Says `text`, calls a tool and gets its result. */
-  useTool(text = "Let me look first.", { name = "read", output = "tool output", details } = {}) {
+  useTool(text = "Let me look first.", { name = "read", args = {}, output = "tool output", isError = false, details } = {}) {
     const id = `call_${this.events.length}`;
-    const call = { type: "toolCall", id, name, arguments: {} };
+    const call = { type: "toolCall", id, name, arguments: args };
     this.writeReply(text ? [textBlock(text), call] : [call], { stopReason: "toolUse" });
-    const result = { toolCallId: id, toolName: name, content: [textBlock(output)], details, isError: false };
+    const result = { toolCallId: id, toolName: name, content: [textBlock(output)], details, isError };
     this.writeMessage({ role: "toolResult", ...result, ...this.#runTag() });
     return this;
   }
@@ -133,6 +144,27 @@ export class Session {
     this.writeReply([], { stopReason: "aborted", errorMessage: "Request was aborted." });
     this.writeSessionEnd("killed", { abortedLastRun: true });
     return this;
+  }
+
+  /** `sessions.reset`. Up to 2026.7 the transcript is set aside for a new one, and since then it gets a note. */
+  reset() {
+    const at = this.state.now();
+    if (this.state.since("2026.8")) {
+      this.writeEvent(() => ({ type: "reset", reason: "reset" }));
+    } else {
+      this.sessions.setAside(this, at);
+      [this.id, this.events] = [randomUUID(), []];
+      this.#begin(at);
+    }
+    const { spawnedBy, label } = this.entry;
+    this.entry = { sessionId: this.id, sessionStartedAt: at, spawnedBy, label };
+    this.writeEntry();
+    this.newRun();
+    return this;
+  }
+
+  #begin(at) {
+    this.#append({ type: "session", version: 3, id: this.id, timestamp: new Date(at).toISOString(), cwd: this.cwd });
   }
 
   #runTag() {

@@ -33,6 +33,7 @@ export class Spawned extends Session {
       spawnMode: "run",
       expectsCompletionMessage: announce,
       createdAt: at,
+      sessionStartedAt: this.record?.sessionStartedAt ?? at,
       ...(!state.since("2026.8") && { startedAt: at }),
       ...(state.since("2026.7") && {
         taskRunId: this.runId,

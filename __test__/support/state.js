@@ -12,13 +12,14 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { AcpChild } from "./acp-child.js";
+import { CronJob } from "./cron-job.js";
 import { Database } from "./database.js";
 import { JsonStore } from "./files.js";
 import { NativeChild } from "./native-child.js";
 import { AcpxRecord } from "./records.js";
 import { DatabaseSessions, FileSessions } from "./session-stores.js";
 import { Session } from "./session.js";
-import { LEASES, REGISTRY, TASKS, agentTables } from "./tables.js";
+import { APPROVALS, CRON_LOGS, LEASES, REGISTRY, TASKS, agentTables } from "./tables.js";
 
 /** "later" is what follows 2026.9.6: no task ledger, no stored "running", and acpx records moved. */
 export const LAYOUTS = ["2026.5", "2026.7", "2026.8", "2026.9.6", "later"];
@@ -92,6 +93,11 @@ export class State {
     return new Session(this, key, options).start();
   }
 
+  /** An isolated cron job that has not run yet. */
+  cronJob(options) {
+    return new CronJob(this, options);
+  }
+
   /** An acpx record that OpenClaw's own stores know nothing of. */
   record(options) {
     return new AcpxRecord(this.recordsDir, { now: () => this.now(), ...options });
@@ -122,7 +128,7 @@ export class State {
   get database() {
     if (!this.since("2026.7"))
       return this.#store(join(this.dir, "tasks/runs.sqlite"), (path) => new Database(path, TASKS));
-    const schema = [TASKS, REGISTRY, LEASES].join(";");
+    const schema = [TASKS, REGISTRY, LEASES, this.since("2026.8") ? APPROVALS : CRON_LOGS].join(";");
     return this.#store(join(this.dir, "state/openclaw.sqlite"), (path) => new Database(path, schema));
   }
 
@@ -162,7 +168,7 @@ export class State {
   }
 
   saveTask(task) {
-    if (!this.since("later")) this.database.put(["task_runs", task]);
+    if (!this.since("later") || task.runtime === "cron") this.database.put(["task_runs", task]);
   }
 
   /** A clean stop of the gateway. */

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
 
+pub const TURN_MARK: &str = "@turn:";
+
 macro_rules! name_type {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -80,6 +82,11 @@ impl SessionKey {
 }
 
 impl RunId {
+    /// The name of a run that has no id of its own: its key, and the time of one of its messages.
+    pub fn of_turn(key: &SessionKey, at: Time) -> Self {
+        Self(format!("{key}{TURN_MARK}{}", at.0).into())
+    }
+
     /// Whether this is the id of a turn in which the host tells a session of its child's end.
     pub fn is_announce(&self) -> bool {
         self.starts_with("announce:")

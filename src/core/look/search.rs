@@ -158,20 +158,18 @@ impl Searcher<'_> {
     fn search_ledger(&self, disk: &mut Disk, ledger: &Ledger) -> Result<Vec<Listing>> {
         let search = &self.question.search;
         let cron_run = match search {
-            Search::Run(id) => id.cron_job().map(|(job, at)| (job, Some(at))),
-            Search::Key(key) => key.cron_job().map(|(job, _)| (job, None)),
+            Search::Run(id) => id.cron_job().map(|(job, at)| (job, None, Some(at))),
+            Search::Key(key) => key.cron_job().map(|(job, session_id)| (job, session_id, None)),
             _ => None,
         };
-        let Some((job, since)) = cron_run else {
+        let Some((job, session_id, since)) = cron_run else {
             let listings = ledger.search(disk, search)?;
             return listings.into_iter().map(|listing| self.with_agent(disk, listing)).collect();
         };
         let mut listings = Vec::new();
-        for (mut listing, row) in ledger.of_cron_job(disk, self.layout, job, since)? {
+        for (mut listing, row) in ledger.of_cron_job(disk, self.layout, job, session_id, since)? {
             listing = self.with_agent(disk, listing)?;
-            if let Search::Key(key) = search
-                && let Some((_, Some(session_id))) = key.cron_job()
-            {
+            if let Some(session_id) = session_id {
                 if row.session_id.as_deref() != Some(session_id) {
                     continue;
                 }

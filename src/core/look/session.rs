@@ -3,8 +3,9 @@
 use super::{Place, notes};
 use crate::Result;
 use crate::disk::Disk;
-use crate::facts::{Body, Facts, Gateway, Message, Session, Task, TaskKind, Transcript};
+use crate::facts::{Body, Facts, Gateway, Message, Origin, Session, Task, TaskKind, Transcript};
 use crate::home::Layout;
+use crate::key::RunId;
 use crate::runs::{self, Run, Which};
 use crate::stores::sessions::{self, Entry, Sessions};
 use crate::stores::tasks::{self, Ledger};
@@ -63,10 +64,10 @@ impl<'a> SessionReader<'a> {
     /// `None` if it is yet to come. A run that cannot be identified comes without records or messages.
     pub fn find_run(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
         let mut which = self.place.which.clone();
-        let mut run = self.pick(disk, &which);
+        let mut run = self.pick(disk, &which)?;
         if let Some(since) = self.start_to_read(run.as_ref()) {
             self.read_transcript(disk, Reach::RunsSince(since))?;
-            run = self.pick(disk, &which);
+            run = self.pick(disk, &which)?;
         }
         if run.as_ref().is_none_or(|run| run.messages.is_empty())
             && let Some(transcript) = self.other_transcript(disk, run.as_ref())?
@@ -78,7 +79,7 @@ impl<'a> SessionReader<'a> {
             let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
             self.facts.session = self.facts.session.take().map(without_turn);
             self.set_transcript(disk, transcript);
-            run = self.pick(disk, &which).or(run);
+            run = self.pick(disk, &which)?.or(run);
         }
         Ok(match which {
             Which::Id(..) | Which::At(_) => run.or_else(|| Some(Run::default())),
@@ -86,12 +87,30 @@ impl<'a> SessionReader<'a> {
         })
     }
 
-    fn pick(&self, disk: &mut Disk, which: &Which) -> Option<Run> {
+    fn pick(&self, disk: &mut Disk, which: &Which) -> Result<Option<Run>> {
         let mut runs = runs::build(&self.facts);
         let gateway = || -> Gateway {
             disk.unwatched(|disk| gateway::read(disk, self.layout, self.facts.key.agent().unwrap_or_default()))
         };
-        runs::pick(&runs, which, gateway).map(|index| runs.swap_remove(index))
+        let Some(mut run) = runs::pick(&runs, which, gateway).map(|index| runs.swap_remove(index)) else {
+            return Ok(None);
+        };
+        if run.lasting_id.is_none() && !run.has_its_prompt() {
+            self.name(disk, &mut run, which)?;
+        }
+        Ok(Some(run))
+    }
+
+    /// Names a run whose prompt was not read, if that takes no more of its messages.
+    fn name(&self, disk: &mut Disk, run: &mut Run, which: &Which) -> Result<()> {
+        if let Which::At(at) = which {
+            run.lasting_id = Some(RunId::of_turn(&self.place.key, *at));
+        } else if let (Some((store, entry)), Some(id)) = (&self.entry, run.ids.first().filter(|id| !id.is_announce()))
+            && let Some(at) = self.stores[*store].prompted_at(disk, entry, id)?
+        {
+            (run.lasting_id, run.accepted_at) = (Some(id.clone()), Some(at));
+        }
+        Ok(())
     }
 
     /// How far back to read, if the end of the transcript is not enough.
@@ -101,11 +120,14 @@ impl<'a> SessionReader<'a> {
             (_, Which::At(_) | Which::After(_)) => None,
             (None, which) => which.since(),
             (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
-            // Its prompt may be all that names it, and while it is at work its tool calls are counted.
-            (Some(run), _) if !run.has_its_prompt() && (run.lasting_id.is_none() || !run.has_stopped()) => {
-                Some(Time::NEVER)
+            (Some(run), _) if run.has_its_prompt() => None,
+            (Some(run), _) => {
+                // Its prompt may be all that names it, or show that it answers a child's question. While it is at
+                // work, its tool calls are counted.
+                let is_follow_up = !self.facts.registry.is_empty()
+                    && run.registry.as_ref().is_none_or(|row| row.origin == Origin::FollowUp);
+                (run.lasting_id.is_none() || is_follow_up || !run.has_stopped()).then_some(Time::NEVER)
             }
-            (Some(_), _) => None,
         }
     }
 
@@ -182,8 +204,8 @@ impl<'a> SessionReader<'a> {
 }
 
 fn cron_runs(disk: &mut Disk, layout: &Layout, ledger: &Ledger, place: &Place) -> Result<Vec<Task>> {
-    let Some((job, _)) = place.key.cron_job() else { return Ok(Vec::new()) };
-    let runs = ledger.of_cron_job(disk, layout, job, place.which.since())?;
+    let Some((job, session_id)) = place.key.cron_job() else { return Ok(Vec::new()) };
+    let runs = ledger.of_cron_job(disk, layout, job, session_id, place.which.since())?;
     let is_own = |agent: Option<&str>| agent == place.key.agent() || agent == Some(tasks::cron::ANY_AGENT);
     Ok(runs.into_iter().filter(|(listing, _)| is_own(listing.key.agent())).map(|(_, task)| task).collect())
 }

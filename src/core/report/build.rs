@@ -6,7 +6,6 @@ use crate::facts::{Announce, Answer, End, Outcome};
 use crate::key::{RunId, SessionKey};
 use crate::look::Profile;
 use crate::runs::Run;
-use crate::target::TURN_MARK;
 use crate::time::Time;
 use crate::verdict::{self, Evidence, Need, Phase, Verdict};
 
@@ -122,7 +121,7 @@ fn about_session(session: &Profile) -> About {
 }
 
 fn about_run(session: &Profile, run: &Run) -> About {
-    let by_time = || Some(RunId::from(&*format!("{}{TURN_MARK}{}", session.key, run.first_message_at()?.0)));
+    let by_time = || Some(RunId::of_turn(&session.key, run.first_message_at()?));
     let run_id = run.lasting_id.clone().or_else(by_time);
     let announce = run.registry.as_ref().map(|row| row.announce);
     About {

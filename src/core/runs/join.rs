@@ -79,13 +79,15 @@ fn is_still_tracked(previous: &Run, turn: &Run) -> bool {
 fn join(mut earlier: Run, mut turn: Run) -> Run {
     turn.ids.iter().for_each(|id| earlier.add_id(id));
     earlier.accept_by(turn.accepted_at);
+    // A later turn's id names the run only if its first turn is known to have none.
+    let later_id = turn.lasting_id.take().filter(|_| earlier.has_its_prompt() || turn.registry.is_some());
     let earlier_messages = earlier.messages.len();
     earlier.messages.append(&mut turn.messages);
     // A cron row spans all of its turns.
     turn.tasks.splice(..0, earlier.tasks.into_iter().filter(|task| task.kind == TaskKind::Cron));
     Run {
         ids: earlier.ids,
-        lasting_id: earlier.lasting_id.or(turn.lasting_id.take()),
+        lasting_id: earlier.lasting_id.or(later_id),
         opening: earlier.opening,
         accepted_at: earlier.accepted_at,
         messages: earlier.messages,

@@ -5,13 +5,10 @@ mod rank;
 use percent_encoding::percent_decode_str;
 
 pub use self::rank::{Match, Rank, Strictness};
-use crate::key::{RunId, SessionKey};
+use crate::key::{RunId, SessionKey, TURN_MARK};
 use crate::stores::Search;
 use crate::time::Time;
 use crate::{Error, Result, limits};
-
-/// A run with no id of its own is named by its key, this, and the time of its first message.
-pub const TURN_MARK: &str = "@turn:";
 
 #[derive(Debug, Clone)]
 pub struct Target {

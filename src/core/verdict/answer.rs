@@ -45,7 +45,10 @@ pub fn is_written(run: &Run) -> bool {
         .record
         .as_ref()
         .is_some_and(|record| record.closed && record.turns.iter().all(|turn| turn.answer.is_none()));
+    // Codex's own children have a task row and nothing else.
+    let is_summed_up = run.registry.is_none() && !run.has_begun() && matches!(best_copy(run), Some(Answer::Whole(_)));
     said_nothing
+        || is_summed_up
         || structured(run).is_some()
         || run.task(TaskKind::Cron).is_some()
         || hosts_reading(run).is_some_and(|reply| !reply.is_cut())

@@ -15,7 +15,7 @@ use crate::disk::Disk;
 use crate::disk::database::Database;
 use crate::facts::{Listing, Task, Transcript};
 use crate::home::Layout;
-use crate::key::SessionKey;
+use crate::key::{RunId, SessionKey};
 use crate::time::Time;
 use crate::{Error, Result};
 
@@ -23,6 +23,10 @@ pub trait Sessions {
     fn path(&self) -> &Path;
     fn entry(&self, disk: &mut Disk, key: &SessionKey) -> Result<Option<Entry>>;
     fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript>;
+    /// When the prompt that bears this id was written, where an index knows.
+    fn prompted_at(&self, _: &mut Disk, _: &Entry, _: &RunId) -> Result<Option<Time>> {
+        Ok(None)
+    }
     /// A transcript that no entry need name any more, whether or not it is archived.
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>>;
     /// The transcript that the session had at `at`, if it has since been given a new one. With no time, the one

@@ -8,9 +8,9 @@ use crate::Result;
 use crate::disk::database::{Cell, Database};
 use crate::disk::{Disk, json};
 use crate::facts::{Listing, QueuedInput, Task, Transcript};
-use crate::key::SessionKey;
+use crate::key::{RunId, SessionKey};
 use crate::stores::Search;
-use crate::stores::transcript::{self, Reach, archive};
+use crate::stores::transcript::{self, PROMPT_OF_RUN, Reach, archive};
 use crate::time::Time;
 
 pub struct Table(pub Database);
@@ -67,6 +67,16 @@ impl Sessions for Table {
             entry.message_count,
             reach,
         )
+    }
+
+    fn prompted_at(&self, disk: &mut Disk, entry: &Entry, id: &RunId) -> Result<Option<Time>> {
+        if !self.0.has_column("transcript_event_identities", "message_idempotency_key") {
+            return Ok(None);
+        }
+        let sql =
+            "SELECT created_at FROM transcript_event_identities WHERE session_id = ?1 AND message_idempotency_key = ?2";
+        let params = [entry.session_id.as_deref().unwrap_or_default(), &format!("{id}{PROMPT_OF_RUN}")].map(Cell::from);
+        Ok(disk.query_bulk(&self.0, sql, &params)?.rows.first().and_then(|row| row[0].time()))
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {

@@ -26,8 +26,8 @@ pub fn search(disk: &mut Disk, database: &Database, search: &Search) -> Result<V
         }
         Search::ChildrenOf(key, Some(since)) => {
             let filter = format!(
-                "WHERE session_key IN (SELECT session_key FROM session_nodes WHERE updated_at >= ?2
-                                       INTERSECT SELECT session_key FROM session_nodes WHERE {parent} = ?1)"
+                "WHERE session_key IN (SELECT session_key FROM session_nodes WHERE updated_at >= ?2)
+                   AND session_key IN (SELECT session_key FROM session_nodes WHERE {parent} = ?1)"
             );
             entries(disk, database, &filter, &[Cell::from(&**key), Cell::Integer(since.0)])
         }

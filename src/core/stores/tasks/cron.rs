@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Ledger, Row};
+use super::{Ledger, ROWS, Row};
 use crate::Result;
 use crate::disk::database::Cell;
 use crate::disk::{Disk, json};
@@ -17,6 +17,8 @@ use crate::time::Time;
 
 /// Stands in a job's key for an agent that its rows do not name.
 pub const ANY_AGENT: &str = "*";
+/// How many runs of a job the host keeps.
+const KEPT_RUNS: usize = 2000;
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
@@ -36,16 +38,34 @@ struct Tokens {
 }
 
 impl Ledger {
-    /// Newest first: the latest runs, and the first ones from `since` on. Each comes with its job's listing.
+    /// Newest first, and each with its job's listing: the latest runs and the first ones from `since` on, or all of
+    /// them if it takes that to find the one with the transcript `session_id`.
     pub fn of_cron_job(
         &self,
         disk: &mut Disk,
         layout: &Layout,
         job: &str,
+        session_id: Option<&str>,
         since: Option<Time>,
     ) -> Result<Vec<(Listing, Task)>> {
+        let runs = self.runs(disk, layout, job, since, ROWS)?;
+        let is_it = |(_, task): &(Listing, Task)| task.session_id.as_deref() == session_id;
+        if session_id.is_none() || runs.len() < ROWS || runs.iter().any(is_it) {
+            return Ok(runs);
+        }
+        self.runs(disk, layout, job, None, KEPT_RUNS)
+    }
+
+    fn runs(
+        &self,
+        disk: &mut Disk,
+        layout: &Layout,
+        job: &str,
+        since: Option<Time>,
+        count: usize,
+    ) -> Result<Vec<(Listing, Task)>> {
         let read = |row: &Row| Some((super::listing(row)?, task(row)?));
-        let mut runs = self.newest_and_since(disk, "runtime = 'cron' AND source_id = ?1", job, since, read)?;
+        let mut runs = self.newest_and_since(disk, "runtime = 'cron' AND source_id = ?1", job, since, count, read)?;
         let unlogged = runs.iter().filter(|(_, task)| task.end.is_some() && task.session_id.is_none());
         if let Some(since) = unlogged.map(|(_, task)| task.created_at).min() {
             self.each_logged(disk, layout, job, since, |logged| {

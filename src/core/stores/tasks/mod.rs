@@ -69,7 +69,7 @@ impl Ledger {
     pub fn of_session(&self, disk: &mut Disk, key: &SessionKey, since: Option<Time>) -> Result<Vec<Task>> {
         // A cron row names the session that made the job, or one run of it.
         let filter = format!("{} AND runtime != 'cron'", self.is_of_session(key));
-        self.newest_and_since(disk, &filter, key, since, task)
+        self.newest_and_since(disk, &filter, key, since, ROWS, task)
     }
 
     pub fn search(&self, disk: &mut Disk, search: &Search) -> Result<Vec<Listing>> {
@@ -115,13 +115,14 @@ impl Ledger {
         filter: &str,
         name: &str,
         since: Option<Time>,
+        count: usize,
         read: fn(&Row) -> Option<T>,
     ) -> Result<Vec<T>> {
         let columns = [&LISTED[..], &DETAILS].concat();
-        let newest = format!("{filter} ORDER BY created_at DESC LIMIT {ROWS}");
+        let newest = format!("{filter} ORDER BY created_at DESC LIMIT {count}");
         let mut rows = self.select(disk, &columns, &newest, &[name.into()], read)?;
-        if let Some(since) = since.filter(|_| rows.len() == ROWS) {
-            let first = format!("{filter} AND created_at >= ?2 ORDER BY created_at LIMIT {ROWS}");
+        if let Some(since) = since.filter(|_| rows.len() == count) {
+            let first = format!("{filter} AND created_at >= ?2 ORDER BY created_at LIMIT {count}");
             let mut older = self.select(disk, &columns, &first, &[name.into(), Cell::Integer(since.0)], read)?;
             older.retain(|row| !rows.contains(row));
             rows.extend(older.into_iter().rev());
