@@ -104,7 +104,16 @@ describe("a plugin that", () => {
 
 describe("a config", { concurrency: true }, () => {
   const sandboxed = { defaults: { sandbox: { mode: "non-main" } } };
+  const coding = { profile: "coding" };
+  const onClaude = { models: { "anthropic/opus": { agentRuntime: { id: "claude-cli" } } } };
   const cases = [
+    [{ tools: coding, agents: { defaults: onClaude } }, "hidden_by_profile", /tools\.alsoAllow/],
+    [{ tools: coding, agents: { entries: { a: {}, b: onClaude } } }, "hidden_by_profile", /tools\.alsoAllow/],
+    [{ tools: coding, agents: { defaults: { model: { fallbacks: ["claude-cli/opus"] } } } }, "hidden_by_profile", /alsoAllow/],
+    [{ tools: coding, models: { providers: { anthropic: { agentRuntime: { id: "claude-cli" } } } } }, "hidden_by_profile", /alsoAllow/],
+    [{ tools: coding, agents: { entries: { a: {}, b: { ...onClaude, tools: { alsoAllow: [ID] } } } } }],
+    [{ tools: coding, agents: { defaults: { model: "claude-cli/opus" }, entries: { a: { model: "openai/gpt-5.5" } } } }],
+    [{ tools: { profile: "full" }, agents: { defaults: onClaude } }],
     [{ plugins: { entries: { [ID]: { enabled: false } } } }, "not_enabled", /plugins enable sessions-wait/],
     [{ plugins: { enabled: false } }, "not_enabled", /plugins\.enabled true/],
     [{ plugins: { deny: [ID] } }, "not_enabled", /plugins\.deny/],

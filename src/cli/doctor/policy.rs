@@ -15,14 +15,48 @@ pub fn examine(layout: &Layout, release: Release, findings: &mut Findings) {
     for (id, settings) in agents.into_iter().chain(only_defaults) {
         let own = Setting { value: &settings["tools"], path: "tools".into(), agent: Some(id) };
         let policy = Policy { own, global: global.clone() };
-        policy.check(release, findings);
-        policy.by_provider().for_each(|policy| policy.check(release, findings));
+        let runner = if release < Release(2026, 8) {
+            Runner::Early
+        } else if may_run_claude_cli(&layout.config, settings) {
+            Runner::ClaudeCli
+        } else {
+            Runner::Usual
+        };
+        policy.check(runner, findings);
+        policy.by_provider().for_each(|policy| policy.check(runner, findings));
         let modes = [settings, &layout.config["agents"]["defaults"]].map(|scope| &scope["sandbox"]["mode"]);
         if modes.into_iter().find_map(Value::as_str).is_some_and(|mode| mode != "off") {
             policy.get("sandbox").get("tools").check_sandbox(findings);
         }
     }
     check_subagents(&global.get("subagents").get("tools"), findings);
+}
+
+/// What offers an agent its tools. The manifest puts ours in the `coding` and `messaging` profiles.
+#[derive(Clone, Copy)]
+enum Runner {
+    Usual,
+    /// Releases before 2026.8 do not read those profiles.
+    Early,
+    /// Nor does the bridge that serves tools to Claude Code.
+    ClaudeCli,
+}
+
+/// Whether a model that this agent may use is named `claude-cli/…`, or has that as its `agentRuntime`.
+fn may_run_claude_cli(config: &Value, agent: &Value) -> bool {
+    fn names_it(value: &Value) -> bool {
+        let is_it = |name: &str| name.trim().split('/').next() == Some("claude-cli");
+        match value {
+            Value::String(name) => is_it(name),
+            Value::Array(items) => items.iter().any(names_it),
+            Value::Object(fields) => fields.iter().any(|(name, value)| is_it(name) || names_it(value)),
+            _ => false,
+        }
+    }
+    let defaults = &config["agents"]["defaults"];
+    let chosen = |path| agent.pointer(path).or_else(|| defaults.pointer(path));
+    let choices = ["/model", "/subagents/model"].into_iter().filter_map(chosen);
+    choices.chain([&agent["models"], &defaults["models"], &config["models"]["providers"]]).any(names_it)
 }
 
 /// Sub-agents that may not spawn have nothing to wait for.
@@ -55,16 +89,15 @@ impl<'a> Policy<'a> {
         names.map(move |(provider, _)| all.get(provider))
     }
 
-    fn check(&self, release: Release, findings: &mut Findings) {
+    fn check(&self, runner: Runner, findings: &mut Findings) {
         let (profile, extra) = (self.effective("profile"), self.effective("alsoAllow"));
-        let hides = match profile.value.as_str() {
-            None | Some("full") => false,
-            // From 2026.8 the manifest puts the tools in these two.
-            Some("coding" | "messaging") => release < Release(2026, 8),
-            Some(_) => true,
+        let hidden = match (profile.value.as_str(), runner) {
+            (None | Some("full"), _) | (Some("coding" | "messaging"), Runner::Usual) => None,
+            (Some("coding" | "messaging"), Runner::ClaudeCli) => Some("the tools from claude-cli"),
+            _ => Some("the tools"),
         };
-        if hides && !extra.names_us() {
-            let problem = format!("{profile} is {}, which hides the tools.", profile.value);
+        if let Some(hidden) = hidden.filter(|_| !extra.names_us()) {
+            let problem = format!("{profile} is {}, which hides {hidden}.", profile.value);
             findings.add("hidden_by_profile", problem, extra.advice());
         }
         self.global.check_lists(findings);
