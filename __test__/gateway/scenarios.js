@@ -10,11 +10,11 @@ import { cast, releases, startGateway } from "./rig/index.js";
 export const LONG_ANSWER = Array.from({ length: 5000 }, (_, n) => `Line ${n}: naïve 日本語 🦞🦀 "quoted".`).join("\n");
 
 /**
- * Calls `define(scenario, release)` for each release under test. The scenarios of a release share a
+ * Calls `define(scenario, release)` for each release under test, or `only` some. The scenarios of a release share a
  * gateway, started with `setup(release)` as its options, and run `concurrency` at a time.
  */
-export function onEachRelease(title, { setup = () => ({}), concurrency = 4 }, define) {
-  for (const release of releases()) {
+export function onEachRelease(title, { setup = () => ({}), concurrency = 4, only = releases() }, define) {
+  for (const release of only) {
     describe(`${title}, on OpenClaw ${release}`, { concurrency }, () => {
       let gateway;
       before(async () => {
@@ -56,7 +56,7 @@ function outsider({ stateDir }, t) {
   async function waitThrough(session, finish) {
     await session.asked();
     const waiting = wait(session.key);
-    assertHas(await check(session.key), { status: "running", session_key: session.key });
+    assertHas(await check(session.key), { status: "running", session_key: new RegExp(`^${session.key}(:run:|$)`) });
     await finish();
     return waiting;
   }

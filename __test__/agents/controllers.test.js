@@ -1,0 +1,52 @@
+// The tools, as the real Codex and Claude Code call them.
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { assertHas, readPages } from "../gateway/scenarios.js";
+import { controllerOn, LONG_CHINESE, withRealAgents } from "./support.js";
+
+const spawnPlain = (controller, args) => controller.spawn({ agentId: "main", model: "rig/scripted", ...args });
+
+withRealAgents("As a controller", ["codex", "claude"], (scenario) => {
+  for (const [agent, patience] of [["on-codex", { timeoutSeconds: 600 }], ["on-claude", {}]]) {
+    scenario(`${agent} is handed each child once`, async (gateway) => {
+      const controller = await controllerOn(gateway, agent);
+      const children = [await spawnPlain(controller), await spawnPlain(controller)];
+      for (const [index, child] of children.entries()) {
+        await controller.begin("sessions_wait", { min_finished: 1, ...patience });
+        await child.say(`Part ${index} is done.`);
+        const reply = await controller.result();
+        const closed = (reply.sessions ?? [reply]).filter(({ status }) => status === "closed");
+        assert.deepEqual(closed.map(({ result }) => result), [`Part ${index} is done.`]);
+      }
+      await controller.say("Done.");
+    });
+
+    scenario(`${agent} reads all of a long answer in Chinese, page by page`, async (gateway) => {
+      const controller = await controllerOn(gateway, agent);
+      const child = await spawnPlain(controller);
+      await child.say(LONG_CHINESE);
+      const report = await controller.call("sessions_wait", { session_key: child.key, ...patience });
+      assertHas(report, { outcome: "ok" });
+      assert.equal((await readPages(controller, report)).join(""), LONG_CHINESE);
+      await controller.say("Done.");
+    });
+
+    scenario(`${agent} waits in one call for longer than Codex's default of 90 s`, async (gateway) => {
+      const controller = await controllerOn(gateway, agent);
+      const child = await spawnPlain(controller);
+      await controller.begin("sessions_wait", { session_key: child.key, ...patience });
+      await sleep(100_000);
+      await child.say("At last.");
+      assertHas(await controller.result(), { status: "closed", result: "At last." });
+      await controller.say("Done.");
+    });
+  }
+
+  scenario("the doctor notices that a profile hides the tools from claude-cli", async (gateway) => {
+    const bare = await controllerOn(gateway, "on-claude-bare");
+    assert.ok(!(await bare.asked()).tools.includes("sessions_wait"));
+    await bare.say("Done.");
+    const { stdout } = await gateway.cli("sessions-wait", "doctor");
+    assert.match(stdout, /hides the tools from claude-cli/);
+  });
+});
