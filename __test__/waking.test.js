@@ -37,15 +37,19 @@ describe("a wait wakes", { concurrency: true }, () => {
     });
   }
 
-  test("on a commit that no other event follows, every time", async (t) => {
-    const state = scratch(t);
-    for (let round = 0; round < 40; round++) {
-      const session = state.session(`agent:main:round-${round}`);
-      const { report } = await begin(state, session);
-      state.batch(() => session.finish(`Round ${round}.`));
-      assertFields(await woken(report), ok(`Round ${round}.`));
-    }
-  });
+  // With FULL, a commit becomes readable only when the disk has it, well after its last event.
+  for (const synchronous of ["OFF", "FULL"]) {
+    test(`on a commit that no other event follows, every time (synchronous = ${synchronous})`, async (t) => {
+      const state = scratch(t);
+      state.sessionsOf("main").store.exec(`PRAGMA synchronous = ${synchronous}`);
+      for (let round = 0; round < 40; round++) {
+        const session = state.session(`agent:main:round-${round}`);
+        const { report } = await begin(state, session);
+        state.batch(() => session.finish(`Round ${round}.`));
+        assertFields(await woken(report), ok(`Round ${round}.`));
+      }
+    });
+  }
 
   test("each of many, with its own child's answer", async (t) => {
     const state = scratch(t);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::database::protocol::{Answer, LogPosition, Version, Want};
+use super::database::protocol::{Answer, LogPosition, Version, Want, Written};
 use super::database::{Anchor, Cell, Place, Query};
 use super::file::Stamp;
 use super::{Disk, Process};
@@ -72,7 +72,7 @@ pub(super) enum Seen {
 #[derive(Default)]
 pub struct Dependents {
     groups: HashMap<Seen, Group>,
-    glanced_up_to: LogPosition,
+    log_read_to: LogPosition,
 }
 
 struct Group {
@@ -112,17 +112,24 @@ impl Dependents {
         outdated.unwrap_or_else(|_| self.followers_unless(|_| false))
     }
 
+    /// What a SQLite database's log has gained since the last call. `None` for any other source.
+    pub fn read_log(&mut self, disk: &mut Disk, source: &Source) -> Option<Written> {
+        let place = (source.kind == Kind::Sqlite && source.is_urgent)
+            .then(|| Place { path: source.path.clone(), anchor: None })?;
+        let Ok(Answer::Written(written)) = disk.readers.ask(&place, Want::WrittenSince(self.log_read_to)) else {
+            return None;
+        };
+        self.log_read_to = written.position;
+        Some(written)
+    }
+
     /// Like `outdated`, but cheap with any number of followers, and it may miss some. SQLite does not say which rows
     /// a commit changed, so this checks only the queries that ask for a name which the commit seems to have written.
-    pub fn outdated_at_a_glance(&mut self, disk: &mut Disk, source: &Source) -> HashSet<u64> {
-        let place = Place { path: source.path.clone(), anchor: None };
-        let Ok(Answer::Written(written)) = disk.readers.ask(&place, Want::WrittenSince(self.glanced_up_to)) else {
-            return HashSet::default();
-        };
-        self.glanced_up_to = written.position;
+    pub fn outdated_at_a_glance(&mut self, disk: &mut Disk, source: &Source, written: &Written) -> HashSet<u64> {
         if written.names.is_empty() {
             return HashSet::default();
         }
+        let place = Place { path: source.path.clone(), anchor: None };
         let names: HashSet<_> = written.names.iter().filter_map(Cell::bytes).map(hash).collect();
         let doubtful = self.groups.iter_mut().filter_map(|(seen, group)| match seen {
             Seen::Rows { query, digest } if group.name.is_some_and(|name| names.contains(&name)) => {

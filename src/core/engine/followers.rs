@@ -6,33 +6,23 @@ use std::time::{Duration, Instant};
 use foldhash::{HashMap, HashSet};
 
 use super::Pass;
-use super::pace::{Budget, Pace};
+use super::pace::Pace;
 use crate::disk::{Dependency, Dependents, Source};
 
 /// A waiter who is to be told when the answer to its question changes.
 pub struct Follower {
+    /// The hash of the question.
+    pub question: u64,
     pub dependencies: Arc<[Dependency]>,
     pub poll: Duration,
     /// Asks the question again, and hands a changed answer to the waiter.
     pub recheck: Box<dyn FnMut(&mut Pass) -> Recheck + Send>,
-    /// For a question that scans.
-    pub budget: Budget,
 }
 
 pub enum Recheck {
     Changed,
     Same(Arc<[Dependency]>),
     Outage,
-}
-
-impl Follower {
-    pub fn new(
-        dependencies: Arc<[Dependency]>,
-        poll: Duration,
-        recheck: Box<dyn FnMut(&mut Pass) -> Recheck + Send>,
-    ) -> Self {
-        Self { dependencies, poll, recheck, budget: Budget::full() }
-    }
 }
 
 /// A source that is followed.
@@ -83,8 +73,8 @@ impl Followers {
         self.postponed.insert(id, (until, follower));
     }
 
-    pub fn count(&self) -> usize {
-        self.following.len() + self.postponed.len()
+    pub fn is_empty(&self) -> bool {
+        self.following.is_empty() && self.postponed.is_empty()
     }
 
     pub fn postponed_until(&self, now: Instant) -> HashSet<u64> {

@@ -10,7 +10,7 @@ mod watcher;
 mod worker;
 
 use std::any::{Any, TypeId};
-use std::hash::Hash;
+use std::hash::{BuildHasher, Hash};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -21,6 +21,7 @@ use foldhash::HashMap;
 use tokio::sync::oneshot;
 
 use self::followers::{Follower, Recheck};
+use self::pace::ScanBudgets;
 use crate::disk::database::Program;
 use crate::disk::{self, Disk};
 use crate::{Error, Result};
@@ -121,7 +122,7 @@ impl Thread {
         poll: Duration,
     ) -> Arc<Reading<Q>> {
         let (reply, replied) = oneshot::channel();
-        let (question, dependencies) = (question.clone(), previous.dependencies.clone());
+        let (hash, question, dependencies) = (hash_of(question), question.clone(), previous.dependencies.clone());
         let (mut reply, mut outage_began) = (Some(reply), None);
         let recheck = Box::new(move |pass: &mut Pass| {
             let reading = pass.answer(&question);
@@ -138,7 +139,8 @@ impl Thread {
         });
         let id = self.next_id.fetch_add(1, Ordering::Relaxed);
         let following = Following { thread: self, id };
-        let reading = self.ask::<Q>(Message::Follow(id, Follower::new(dependencies, poll, recheck)), replied).await;
+        let reading =
+            self.ask::<Q>(Message::Follow(id, Follower { question: hash, dependencies, poll, recheck }), replied).await;
         std::mem::forget(following);
         reading
     }
@@ -197,12 +199,13 @@ impl Drop for Following<'_> {
 /// One round of reading, in which each distinct question is asked once.
 struct Pass<'a> {
     disk: &'a mut Disk,
+    scans: &'a mut ScanBudgets,
     answers: HashMap<TypeId, Box<dyn Any>>,
 }
 
 impl<'a> Pass<'a> {
-    fn new(disk: &'a mut Disk) -> Self {
-        Self { disk, answers: HashMap::default() }
+    fn new(disk: &'a mut Disk, scans: &'a mut ScanBudgets) -> Self {
+        Self { disk, scans, answers: HashMap::default() }
     }
 
     fn answer<Q: Question>(&mut self, question: &Q) -> Arc<Reading<Q>> {
@@ -213,6 +216,17 @@ impl<'a> Pass<'a> {
             let asked = catch_unwind(AssertUnwindSafe(|| question.ask(disk)));
             asked.unwrap_or_else(|panic| Err(Error::from_panic(&*panic)))
         };
-        answers.entry(question.clone()).or_insert_with(|| Arc::new(self.disk.read(ask))).clone()
+        let read = || {
+            let (began, reading) = (Instant::now(), self.disk.read(ask));
+            if reading.scans {
+                self.scans.charge(hash_of(question), began.elapsed());
+            }
+            Arc::new(reading)
+        };
+        answers.entry(question.clone()).or_insert_with(read).clone()
     }
+}
+
+fn hash_of<Q: Question>(question: &Q) -> u64 {
+    foldhash::fast::FixedState::default().hash_one((TypeId::of::<Q>(), question))
 }

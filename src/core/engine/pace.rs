@@ -4,6 +4,8 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
+use foldhash::HashMap;
+
 use crate::disk::{Kind, Source};
 
 /// A commit becomes readable a little after its last event, so the looks go on at doubling intervals.
@@ -22,25 +24,57 @@ const LOOKS: (u32, Duration) = (80, Duration::from_millis(500));
 const LOOKS_AT_SERVER: (u32, Duration) = (10, Duration::from_millis(500));
 /// While a busy SQLite database waits for its next look, glances keep wakes prompt.
 const GLANCES: (u32, Duration) = (25, Duration::from_millis(10));
+/// All followed scans together get one part in this many of the time. With the file events between them, that is 1/80.
+const SCAN_SHARE: u32 = 120;
 /// What a look may cost for each answer that it changes.
 const EARNED: Duration = Duration::from_millis(2);
 /// How much quiet time can be saved up for a burst.
 const SAVINGS: Duration = Duration::from_secs(3);
 
 /// Keeps work within a share of the time.
-pub struct Budget {
+struct Budget {
     /// When the work so far has been made up for by rest.
-    pub free_at: Instant,
+    free_at: Instant,
 }
 
 impl Budget {
-    pub fn full() -> Self {
+    fn full() -> Self {
         let now = Instant::now();
         Self { free_at: now.checked_sub(SAVINGS).unwrap_or(now) }
     }
 
-    pub fn owe(&mut self, rest: Duration) {
+    fn owe(&mut self, rest: Duration) {
         self.free_at = self.free_at.max(Self::full().free_at) + rest;
+    }
+}
+
+/// By the hash of the question, and not by its follower, who may be woken by each scan and come straight back.
+#[derive(Default)]
+pub struct ScanBudgets {
+    budgets: HashMap<u64, Budget>,
+    /// What the looks since the last scan have cost, which the next one pays for.
+    pub looks: Duration,
+}
+
+impl ScanBudgets {
+    pub fn charge(&mut self, question: u64, cost: Duration) {
+        // Looks add up over a long quiet time, which has paid for them already.
+        let (now, cost) = (Instant::now(), cost + std::mem::take(&mut self.looks).min(cost * 3));
+        let others = self.budgets.iter().filter(|(other, budget)| **other != question && budget.free_at > now).count();
+        let rest = cost.saturating_mul(SCAN_SHARE.saturating_mul(u32::try_from(others + 1).unwrap_or(u32::MAX)));
+        let budget = self.budgets.entry(question).or_insert_with(Budget::full);
+        // Calls that ask the same are never put off, and many of them must not silence a follower for long.
+        budget.free_at = budget.free_at.min(now + rest * 2);
+        budget.owe(rest);
+    }
+
+    /// `None` if the question may be asked now.
+    pub fn rests_until(&self, question: u64) -> Option<Instant> {
+        self.budgets.get(&question).map(|budget| budget.free_at).filter(|at| *at > Instant::now())
+    }
+
+    pub fn tidy(&mut self) {
+        self.budgets.retain(|_, budget| budget.free_at > Budget::full().free_at);
     }
 }
 
@@ -91,6 +125,11 @@ impl Pace {
         }
     }
 
+    /// No commit is under way, so the next one will bring events of its own, where events come at all.
+    pub fn stop_retrying(&mut self) {
+        self.retry.take_if(|_| self.tick.is_none());
+    }
+
     /// Whether a look that is due now has to be only a glance.
     pub fn must_glance(&self) -> bool {
         self.glances.is_some() && self.looks.free_at > Instant::now()
@@ -131,4 +170,25 @@ fn next_tick(now: Instant, tick: Duration) -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     let into_tick = now.saturating_duration_since(*START).as_nanos() % tick.as_nanos();
     now + tick.saturating_sub(Duration::from_nanos_u128(into_tick))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_scan_rests_in_proportion_to_its_own_cost() {
+        let (mut budgets, began) = (ScanBudgets::default(), Instant::now());
+        budgets.charge(1, Duration::from_secs(2));
+        budgets.charge(2, Duration::from_millis(1));
+        assert!(budgets.rests_until(1).unwrap() > began + Duration::from_secs(2) * 80);
+        assert_eq!(budgets.rests_until(2), None);
+    }
+
+    #[test]
+    fn slow_scans_share_one_budget() {
+        let (mut budgets, began) = (ScanBudgets::default(), Instant::now());
+        (1..=3).for_each(|question| budgets.charge(question, Duration::from_secs(1)));
+        assert!(budgets.rests_until(3).unwrap() > began + Duration::from_secs(3) * 80);
+    }
 }

@@ -7,23 +7,23 @@ use std::time::{Duration, Instant};
 use foldhash::HashSet;
 
 use super::followers::{Follower, Followers, Recheck};
+use super::pace::ScanBudgets;
 use super::watcher::Watcher;
 use super::{Message, Pass, Thread};
 use crate::disk::file::SIDE_FILES;
-use crate::disk::{Dependency, Dependents, Disk, Kind, Source};
+use crate::disk::{Dependency, Disk, Kind, Source};
 
 /// What has not been needed for one or two of these is let go, and in the end so is the thread.
 const TIDY_EVERY: Duration = Duration::from_millis(2500);
 /// Keeps a flood of messages from putting off the looks.
 const MESSAGES_PER_ROUND: usize = 4096;
-/// All followed scans together get one part in this many of the time. With the looks between them, that is 1/80.
-const SCAN_SHARE: u32 = 120;
 const RETRY_IN_OUTAGE: Duration = Duration::from_millis(250);
 
 struct Worker {
     disk: Disk,
     watcher: Watcher,
     followers: Followers,
+    scans: ScanBudgets,
     is_for_scans: bool,
     next_poll: Option<Instant>,
     was_asked: bool,
@@ -34,6 +34,7 @@ pub fn run(thread: &Thread, inbox: &Receiver<Message>, own_sender: Sender<Messag
         disk: Disk::new(&thread.program, thread.may_scan),
         watcher: Watcher::new(own_sender),
         followers: Followers::default(),
+        scans: ScanBudgets::default(),
         is_for_scans: thread.may_scan,
         next_poll: None,
         was_asked: false,
@@ -92,7 +93,7 @@ impl Worker {
         self.ask_again(self.followers.postponed_until(Instant::now()));
         self.disk.trust_events(false);
         self.was_asked |= !asks.is_empty();
-        let mut pass = Pass::new(&mut self.disk);
+        let mut pass = Pass::new(&mut self.disk, &mut self.scans);
         for ask in asks {
             ask(&mut pass);
         }
@@ -144,9 +145,16 @@ impl Worker {
     fn look_at(&mut self, source: &Source) {
         let (began, Some(followed)) = (Instant::now(), self.followers.source(source)) else { return };
         self.disk.trust_events(!std::mem::take(&mut followed.is_in_doubt));
-        let is_glance = followed.pace.must_glance();
-        let look = if is_glance { Dependents::outdated_at_a_glance } else { Dependents::outdated };
-        let outdated = look(&mut followed.dependents, &mut self.disk, source);
+        let (is_glance, written) = (followed.pace.must_glance(), followed.dependents.read_log(&mut self.disk, source));
+        if written.as_ref().is_none_or(|written| !written.may_be_committing) {
+            followed.pace.stop_retrying();
+        }
+        let outdated = match written {
+            Some(written) if is_glance => followed.dependents.outdated_at_a_glance(&mut self.disk, source, &written),
+            None if is_glance => HashSet::default(),
+            _ => followed.dependents.outdated(&mut self.disk, source),
+        };
+        self.scans.looks += began.elapsed();
         let changed = self.ask_again(outdated);
         if let Some(followed) = self.followers.sources.get_mut(source) {
             followed.pace.after_look(is_glance, began.elapsed(), changed);
@@ -156,24 +164,20 @@ impl Worker {
     /// Says how many answers had changed.
     fn ask_again(&mut self, ids: HashSet<u64>) -> u32 {
         self.disk.trust_events(true);
-        let (mut pass, mut changed, mut unchanged) = (Pass::new(&mut self.disk), 0, Vec::new());
-        let scan_count = u32::try_from(self.followers.count()).unwrap_or(u32::MAX);
-        let retry_at = Instant::now() + RETRY_IN_OUTAGE;
+        let (mut ready, mut unchanged, mut changed) = (Vec::new(), Vec::new(), 0);
         for id in ids {
-            let began = Instant::now();
-            let Some((mut follower, was_following)) = self.followers.remove(id) else { continue };
-            if follower.budget.free_at > began {
-                let until = follower.budget.free_at;
-                self.followers.postpone(id, follower, until);
-                continue;
+            let Some((follower, was_following)) = self.followers.remove(id) else { continue };
+            match self.scans.rests_until(follower.question).filter(|_| self.is_for_scans) {
+                Some(until) => self.followers.postpone(id, follower, until),
+                None => ready.push((id, follower, was_following)),
             }
+        }
+        let (mut pass, retry_at) = (Pass::new(&mut self.disk, &mut self.scans), Instant::now() + RETRY_IN_OUTAGE);
+        for (id, mut follower, was_following) in ready {
             match (follower.recheck)(&mut pass) {
                 Recheck::Changed => changed += 1,
                 Recheck::Outage => self.followers.postpone(id, follower, retry_at),
                 Recheck::Same(dependencies) => {
-                    if self.is_for_scans {
-                        follower.budget.owe(began.elapsed() * SCAN_SHARE * scan_count);
-                    }
                     let before = std::mem::replace(&mut follower.dependencies, dependencies);
                     unchanged.push((id, follower, was_following.then_some(before)));
                 }
@@ -188,9 +192,10 @@ impl Worker {
     /// Says whether nothing is left to do.
     fn tidy(&mut self) -> bool {
         self.followers.tidy();
+        self.scans.tidy();
         let sources = &self.followers.sources;
         self.watcher.keep_only(&sources.keys().filter_map(Source::folder).collect());
         self.disk.tidy(|source| sources.contains_key(source));
-        !std::mem::take(&mut self.was_asked) && self.followers.count() == 0
+        !std::mem::take(&mut self.was_asked) && self.followers.is_empty()
     }
 }

@@ -1,5 +1,5 @@
-//! Guesses which rows the latest commits wrote, from the pages that they added to the write-ahead log
-//! (sqlite.org/fileformat2.html). It takes no lock, and a wrong guess only makes a wake late.
+//! Reads the end of a write-ahead log (sqlite.org/fileformat2.html), to guess which rows the latest commits wrote and
+//! whether another is under way. It takes no lock, and a wrong guess only makes a wake late.
 
 use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
@@ -30,18 +30,24 @@ pub fn written_since(database: &Path, header: &IndexHeader, since: LogPosition) 
     // The log starts again from its first frame, with a new salt, after each checkpoint.
     let seen = if since.salt == position.salt { since.frames } else { 0 };
     let count = position.frames.saturating_sub(seen).min(MOST_FRAMES);
-    if count == 0 {
-        return Some(Written { position, names: Vec::new() });
-    }
     let frame_bytes = FRAME_HEADER + page_bytes;
     let (mut log, mut frames) = (File::open(side_file(database, "-wal")).ok()?, vec![0; count as usize * frame_bytes]);
     log.seek(SeekFrom::Start(LOG_HEADER + u64::from(position.frames - count) * frame_bytes as u64)).ok()?;
     log.read_exact(&mut frames).ok()?;
+    // Frames beyond those that the index counts are left over from before a checkpoint, unless they have its salt.
+    // A new log's salt reaches the index only with its first commit.
+    let mut next = [0; FRAME_HEADER];
+    let may_be_committing =
+        log.read_exact(&mut next).is_ok() && (position.frames == 0 || next[8..16] == header[32..40]);
     let mut names = Vec::new();
     frames.chunks(frame_bytes).for_each(|frame| names_in_page(&frame[FRAME_HEADER..], &mut names));
     names.sort_unstable();
     names.dedup();
-    Some(Written { position, names: names.into_iter().map(|name| Cell::Bytes(name.into())).collect() })
+    Some(Written {
+        position,
+        names: names.into_iter().map(|name| Cell::Bytes(name.into())).collect(),
+        may_be_committing,
+    })
 }
 
 fn names_in_page<'a>(page: &'a [u8], names: &mut Vec<&'a [u8]>) {
@@ -97,8 +103,17 @@ mod tests {
             database.execute_batch(sql).unwrap();
             let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
             assert_eq!(written.names, expected.into_iter().map(Cell::from).collect::<Vec<_>>(), "{sql}");
+            assert!(!written.may_be_committing);
             position = written.position;
         }
+        // A cache this small spills to the log before the commit.
+        database
+            .execute_batch(
+                "PRAGMA cache_size = 1; BEGIN; INSERT INTO runs VALUES (2, 'agent:main:third', zeroblob(1e6))",
+            )
+            .unwrap();
+        let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
+        assert_eq!((written.names, written.may_be_committing), (vec![], true));
         drop((database, index));
         std::fs::remove_dir_all(folder).unwrap();
     }

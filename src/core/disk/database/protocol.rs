@@ -13,7 +13,7 @@ use crate::time::Time;
 
 /// The reader's argument. An upgrade replaces the executable under running processes, so raise the number with
 /// each change to this file.
-pub const NAME: &str = "protocol-3";
+pub const NAME: &str = "protocol-4";
 /// How a reader exits if it is given another name.
 pub const REFUSED: u8 = 2;
 
@@ -82,11 +82,14 @@ pub enum Answer {
     Written(Written),
 }
 
-/// A guess at what the latest commits changed: the short texts in and near their rows.
+/// What a write-ahead log shows.
 #[derive(Serialize, Deserialize)]
 pub struct Written {
     pub position: LogPosition,
+    /// A guess at what the latest commits changed: the short texts in and near their rows.
     pub names: Vec<Cell>,
+    /// A commit may have been written to the log, with its events, and not be readable yet.
+    pub may_be_committing: bool,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
