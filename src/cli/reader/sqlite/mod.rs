@@ -18,6 +18,8 @@ use super::Open;
 
 /// A gateway that starts or stops changes how its database must be opened.
 const ATTEMPTS: usize = 3;
+/// Each takes four descriptors, a scan opens one for each agent, and macOS allows 256.
+const MOST_CONNECTIONS: usize = 40;
 
 pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply {
     let path = Path::new(&request.path);
@@ -28,6 +30,8 @@ pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply
         if known.is_none() {
             // Closing a file drops all of this process's locks on it, so none is open under two names.
             open.retain(|_, (other, _)| other.opened_on.database.inode != files.database.inode);
+            let oldest = open.values().map(|(_, used_at)| *used_at).min().filter(|_| open.len() >= MOST_CONNECTIONS);
+            open.retain(|_, (_, used_at)| Some(*used_at) != oldest);
         }
         let header = || known.as_ref().map_or_else(|| files.index_header(path), |(known, _)| known.index_header());
         let without_locks = match request.want {
