@@ -63,7 +63,8 @@ fn agent_log(disk: &mut Disk, layout: &Layout, facts: &Facts, run: &Run) -> Opti
         let found = || agent_logs::claude_session_at_work(disk, layout.home, prompt.filter(|_| is_unnamed)?, since);
         let session_id = named.cloned().flatten().or_else(found)?;
         let cwd = record.and_then(|record| record.cwd.as_deref()).or_else(|| session?.cwd.as_deref());
-        let until = run.ended_at().or(run.last_message_at()).filter(|_| run.next_turn.is_some());
+        // A person may go on with the agent's session outside OpenClaw.
+        let until = run.ended_at().or(run.last_message_at().filter(|_| run.next_turn.is_some()));
         agent_logs::read(disk, layout.home, &LogName { session_id: &session_id, cwd }, since, until)
     });
     log.or_else(|| {

@@ -78,10 +78,12 @@ pub fn failing_call(run: &Run) -> Option<(Arc<str>, usize)> {
 pub fn usage(run: &Run) -> Option<Usage> {
     let replies = || run.messages.iter().filter_map(Message::reply);
     let summed = || replies().filter_map(|reply| reply.usage).reduce(Usage::plus).filter(|_| run.has_its_prompt());
-    let of_agent = || run.log.as_ref().and_then(|log| log.usage).or_else(|| run.record.as_ref()?.usage);
-    // An entry counts only its last turn.
-    let of_entry = run.usage.filter(|_| run.earlier_messages == 0);
-    of_entry.or_else(|| run.tasks.iter().find_map(|task| task.usage)).or_else(summed).or(run.usage).or_else(of_agent)
+    // For claude-cli the host counts only the model's last reply.
+    let cost_usd = run.usage.and_then(|usage| usage.cost_usd);
+    let of_last_turn = run.log.as_ref().and_then(|log| Some(Usage { cost_usd, ..log.usage? })).or(run.usage);
+    let of_only_turn = of_last_turn.filter(|_| run.earlier_messages == 0);
+    let of_tasks = || run.tasks.iter().find_map(|task| task.usage);
+    of_only_turn.or_else(of_tasks).or_else(summed).or(of_last_turn).or_else(|| run.record.as_ref()?.usage)
 }
 
 pub fn model(run: &Run) -> Option<Arc<str>> {

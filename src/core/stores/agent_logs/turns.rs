@@ -41,7 +41,7 @@ pub enum Event {
 pub struct Turns {
     inode: u64,
     read_to: u64,
-    turns: VecDeque<Turn>,
+    latest: VecDeque<Turn>,
     last_spent: Option<(String, f64, f64)>,
     /// The session's first prompt, if the log was read from its start.
     pub first_prompt: Option<Arc<str>>,
@@ -78,7 +78,9 @@ impl Turns {
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             log.read_to += line.len() as u64;
             if let Some((time, events)) = parse(&json::text(&line)) {
-                events.into_iter().for_each(|event| log.add(time, event));
+                for event in events {
+                    log.add(time, event);
+                }
             }
             line.clear();
         }
@@ -87,14 +89,14 @@ impl Turns {
 
     fn add(&mut self, time: Time, event: Event) {
         let is_prompt = matches!(event, Event::Prompt(_));
-        if let (Event::Prompt(text), true) = (&event, self.turns.is_empty()) {
+        if let (Event::Prompt(text), true) = (&event, self.latest.is_empty()) {
             self.first_prompt = text.as_deref().map(Arc::from);
         }
-        if is_prompt || self.turns.is_empty() {
-            self.turns.drain(..self.turns.len().saturating_sub(TURNS_KEPT - 1));
-            self.turns.push_back(Turn::new(time, !is_prompt));
+        if is_prompt || self.latest.is_empty() {
+            self.latest.drain(..self.latest.len().saturating_sub(TURNS_KEPT - 1));
+            self.latest.push_back(Turn::new(time, !is_prompt));
         }
-        let Some(turn) = self.turns.back_mut() else { return };
+        let Some(turn) = self.latest.back_mut() else { return };
         let log = &mut turn.log;
         log.last_active_at = Some(time);
         match event {
@@ -124,7 +126,7 @@ impl Turns {
     /// The turns that began in the span, as one.
     pub fn between(&self, since: Time, until: Option<Time>) -> Option<AgentLog> {
         let in_span = |turn: &&Turn| turn.started_at >= since && until.is_none_or(|until| turn.started_at <= until);
-        let turns: Vec<_> = self.turns.iter().filter(in_span).collect();
+        let turns: Vec<_> = self.latest.iter().filter(in_span).collect();
         let last = turns.last()?;
         // Claude logs an interruption as one more prompt, which gets no reply.
         let replied = turns.iter().rfind(|turn| turn.has_reply()).unwrap_or(last);
