@@ -7,8 +7,8 @@ import { onEachRelease } from "../gateway/scenarios.js";
 import { CLAUDE_MODEL, CODEX_MODEL, withAgents } from "./rig/index.js";
 
 /** Like `onEachRelease`, for the one release that the agents are pinned to. */
-export function withRealAgents(title, harnesses, define) {
-  onEachRelease(title, { setup: () => withAgents(...harnesses), concurrency: 2, only: [NEWEST] }, define);
+export function withRealAgents(define) {
+  onEachRelease("With real agents", { setup: withAgents, concurrency: 4, only: [NEWEST] }, define);
 }
 
 const spawnAcp = (agentId) => (gateway, parent) => parent.spawnAcp({ agentId, cwd: mkdtempSync(join(gateway.home, "a project-")) });

@@ -69,8 +69,8 @@ const HARNESSES = {
 /** With its runtime pinned, a harness that fails to load is an error, and not a quiet run on OpenClaw's own. */
 const runsOn = (id, model) => ({ model, models: { [model]: { agentRuntime: { id } } } });
 
-/** The options of `startGateway` for some of `acp`, `codex` and `claude`. */
-export function withAgents(...harnesses) {
+/** The options of `startGateway` for a gateway with all of them. */
+export function withAgents() {
   return {
     dialects: { "/v1/responses": responses, "/v1/messages": messages },
     config: {
@@ -79,7 +79,7 @@ export function withAgents(...harnesses) {
       agents: { defaults: { utilityModel: "rig/scripted", subagents: { allowAgents: ["*"] } } },
     },
     async prepare(gateway) {
-      for (const name of harnesses) await HARNESSES[name](gateway);
+      for (const add of Object.values(HARNESSES)) await add(gateway);
     },
   };
 }

@@ -44,16 +44,22 @@ function basicRun(dice, start, endings) {
   };
 }
 
+/**
+ * Whether a waiter can know of a `sessions_send` before its turn starts. Up to 2026.7 only the sender's transcript shows it,
+ * and only a child's sender is known.
+ */
+export const sendIsOnDisk = (kind, release) => kind !== "chat" || since(release, "2026.8");
+
 const ENDINGS = { answer: 9, silent: 1, fail: 2, cancel: 2, reset: 1 };
 const ENDS_ITSELF = new Set(["answer", "silent", "fail"]);
 
 /** A first run and up to three more, each begun once the last has ended, or `queued` while it is at work. */
-function conversation(dice, first, starts) {
+function conversation(dice, first, { starts, mayQueue }) {
   const runs = [first];
   for (let more = dice.pick([0, 1, 1, 2, 3]); more > 0; more--) {
     const last = runs.at(-1);
     const run = basicRun(dice, dice.pick(starts), ENDINGS);
-    if (run.start === "send" && ENDS_ITSELF.has(last.ending) && dice.below(2) === 0) run.queued = true;
+    if (run.start === "send" && ENDS_ITSELF.has(last.ending) && dice.below(2) === 0 && mayQueue) run.queued = true;
     else if (dice.below(8) === 0) last.resetAfter = true;
     runs.push(run);
   }
@@ -69,11 +75,12 @@ const KINDS = {
     const name = dice.pick(["label", "taskName", undefined]);
     const announces = detour === "yield" || dice.below(3) === 0;
     if (detour === "none" && dice.below(8) === 0) return { name, deleted: true, runs: [first] };
-    return { name, announces, runs: conversation(dice, first, ["send", "send", "chat"]) };
+    return { name, announces, runs: conversation(dice, first, { starts: ["send", "send", "chat"], mayQueue: true }) };
   },
 
-  chat(dice) {
-    const runs = conversation(dice, basicRun(dice, dice.pick(["chat", "http"]), ENDINGS), ["chat", "http", "send"]);
+  chat(dice, release) {
+    const first = basicRun(dice, dice.pick(["chat", "http"]), ENDINGS);
+    const runs = conversation(dice, first, { starts: ["chat", "http", "send"], mayQueue: sendIsOnDisk("chat", release) });
     const last = runs.at(-1);
     if (last.start === "chat" && last.ending === "answer" && dice.below(2) === 0) last.detour = "interjection";
     return { runs };

@@ -3,6 +3,7 @@ import { randomUUID } from "node:crypto";
 import { since } from "../rig/index.js";
 import { warmUpAcp } from "../rig/session.js";
 import { Judge } from "./judge.js";
+import { sendIsOnDisk } from "./plan.js";
 import { Run } from "./run.js";
 
 const OUTPUT_SCHEMA = { type: "object", properties: { verdict: { type: "string" } }, required: ["verdict"] };
@@ -87,9 +88,9 @@ export class Story {
     if (this.key && !script.queued) this.judge.wait(run, "key and time", this.key, { after: new Date() });
     run.hostId = await this.#start(run);
     this.judge.note(`${run.name} begins by ${script.start}${script.queued ? ", queued" : ""}: ${run.key} ${run.hostId ?? ""}`);
-    // These two are on disk by the time of their receipt. Up to 2026.7 the id of a message that has to wait is not.
-    if (script.start === "spawn" || script.start === "send") {
+    if (script.start === "spawn" || (script.start === "send" && sendIsOnDisk(this.script.kind, this.gateway.release))) {
       this.judge.wait(run, "key, from the receipt", this.key, { follows: true });
+      // Up to 2026.7 the id of a message that has to wait is kept in memory only.
       if (!script.queued || since(this.gateway.release, "2026.8")) this.judge.wait(run, "the receipt's id", run.hostId);
     }
     return run;

@@ -1,12 +1,13 @@
 // The tools, as the real Codex and Claude Code call them.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Session } from "../gateway/rig/index.js";
 import { assertHas, readPages } from "../gateway/scenarios.js";
-import { controllerOn, LONG_CHINESE, withRealAgents } from "./support.js";
+import { controllerOn, LONG_CHINESE } from "./support.js";
 
 const spawnPlain = (controller, args) => controller.spawn({ agentId: "main", model: "rig/scripted", ...args });
 
-withRealAgents("As a controller", ["codex", "claude"], (scenario) => {
+export function controllerScenarios(scenario) {
   for (const [agent, patience] of [["on-codex", { timeoutSeconds: 600 }], ["on-claude", {}]]) {
     scenario(`${agent} is handed each child once`, async (gateway) => {
       const controller = await controllerOn(gateway, agent);
@@ -19,6 +20,27 @@ withRealAgents("As a controller", ["codex", "claude"], (scenario) => {
         assert.deepEqual(closed.map(({ result }) => result), [`Part ${index} is done.`]);
       }
       await controller.say("Done.");
+    });
+
+    scenario(`${agent} waits for a child that it spawns in the same message`, async (gateway) => {
+      const controller = await controllerOn(gateway, agent);
+      const child = new Session(gateway);
+      const spawn = { task: child.prompt, agentId: "main", model: "rig/scripted", expectsCompletionMessage: false };
+      const ids = await controller.beginAll([["sessions_spawn", spawn], ["sessions_wait", patience]]);
+      await child.say("Built.");
+      const [, reply] = await controller.results(ids);
+      assertHas(reply.sessions?.[0] ?? reply, { status: "closed", result: "Built." });
+      await controller.say("Done.");
+    });
+
+    scenario(`${agent} hears a person who writes while it waits`, async (gateway) => {
+      const controller = await controllerOn(gateway, agent);
+      const child = await spawnPlain(controller);
+      await controller.enter("sessions_wait", { session_key: child.key, ...patience });
+      await controller.chat("How is it going?");
+      assertHas(await controller.result(), { status: "running", woke_for: "message" });
+      controller.always({ text: "It is still at work." });
+      await child.say("Built.");
     });
 
     scenario(`${agent} reads all of a long answer in Chinese, page by page`, async (gateway) => {
@@ -49,4 +71,4 @@ withRealAgents("As a controller", ["codex", "claude"], (scenario) => {
     const { stdout } = await gateway.cli("sessions-wait", "doctor");
     assert.match(stdout, /hides the tools from claude-cli/);
   });
-});
+}

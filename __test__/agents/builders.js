@@ -1,8 +1,8 @@
-// The loop that the product is for, with real agents on both sides. It is short enough for CI.
+// The loop that the product is for, with real agents on both sides.
 import { assertHas } from "../gateway/scenarios.js";
-import { BAD_KEY, CHILDREN, controllerOn, withRealAgents } from "./support.js";
+import { BAD_KEY, CHILDREN, controllerOn } from "./support.js";
 
-withRealAgents("With real agents on both sides", ["acp", "codex", "claude"], (scenario) => {
+export function builderScenarios(scenario) {
   for (const [agent, builder, failure, error] of [
     ["on-codex", "codex-acp", BAD_KEY, /401.*Incorrect API key provided/s],
     // The host lets no claude-cli session spawn an ACP child.
@@ -23,4 +23,4 @@ withRealAgents("With real agents on both sides", ["acp", "codex", "claude"], (sc
       await controller.say("Done.");
     });
   }
-});
+}

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { until } from "../gateway/rig/index.js";
 import { assertHas } from "../gateway/scenarios.js";
-import { BAD_KEY, CHILDREN, COLD_START, LONG_CHINESE, withRealAgents } from "./support.js";
+import { BAD_KEY, CHILDREN, COLD_START, LONG_CHINESE } from "./support.js";
 
 const FAILURES = {
   "a bad key": [BAD_KEY, /401|API key/i],
@@ -17,7 +17,7 @@ function define(scenario, name) {
   async function play(gateway, { waitThrough }, finish) {
     const parent = gateway.session();
     const child = await spawn(gateway, parent);
-    await child.asked(COLD_START);
+    await child.asked(name.endsWith("acp") ? undefined : COLD_START);
     const report = await waitThrough(child, async () => {
       await narrate(child, "I'll check whether the tests FAIL.");
       await finish(child);
@@ -62,6 +62,6 @@ function define(scenario, name) {
   });
 }
 
-withRealAgents("As a child", ["acp", "codex", "claude"], (scenario) => {
+export function childScenarios(scenario) {
   for (const name of Object.keys(CHILDREN)) define(scenario, name);
-});
+}
