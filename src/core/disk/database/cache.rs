@@ -57,7 +57,7 @@ impl Cache {
             if let Some((_, polled_at)) = self.last_poll.filter(|(data, _)| *data == known.database.version.data) {
                 known.checked_at = known.checked_at.max(polled_at);
             }
-            if self.order.admits(known.checked_at) {
+            if self.order.admits(known.checked_at) && known.database.version.schema == known.database.schema_version() {
                 self.order.advance_to(known.changed_at);
                 known.was_used = true;
                 return Ok(Some(known.database.clone()));
@@ -148,11 +148,13 @@ impl Cache {
         let snapshot = self.readers.run(place, want);
         match &snapshot {
             Ok(snapshot) => drop(self.found_at(place, snapshot.version)),
-            // One event that is too large says nothing of the other queries.
-            Err(Error::StoreLimit { .. }) => {}
             // The tables may no longer be as they were listed.
             Err(Error::UnknownShape { .. }) => drop(self.known.remove(place)),
-            Err(error) => drop(self.failed.insert(place.clone(), error.clone())),
+            Err(error @ (Error::Slow { .. } | Error::ServerAway { .. })) => {
+                drop(self.failed.insert(place.clone(), error.clone()))
+            }
+            // A damaged page or an outsize event says nothing of the other queries.
+            Err(_) => {}
         }
         snapshot
     }
