@@ -6,7 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import Sqlite from "libsql";
 import { FRONT_ENDS } from "./front-ends.mjs";
-import { EXECUTABLE, footprint, median, samplesInTurns, spread, times } from "./measure.mjs";
+import { EXECUTABLE, cpuMsEver, median, samplesInTurns, spread, times } from "./measure.mjs";
 import { CALLER, newInstallation, oldInstallation, stateDatabase } from "./old-install.mjs";
 
 const COLD_CALL = fileURLToPath(new URL("cold-call.mjs", import.meta.url));
@@ -42,7 +42,7 @@ async function* firstCalls(fresh, { dir, recent, children, agentDatabases }, rou
     "no target, tool": call("noTarget", dir),
     "a child's label, tool": call("wait", dir, "tool", "recent-label"),
   });
-  yield* beside("one scan of the sessions", call("sql", dir, "SELECT session_key, entry_json FROM session_nodes", ...agentDatabases), {
+  yield* beside("one scan of the sessions", call("sql", dir, "SELECT session_key, status, label FROM session_nodes", ...agentDatabases), {
     "active sessions, CLI": call("active", dir, "CLI"),
     "active sessions, library": call("active", dir, "library"),
     "50 labels, CLI": call("labels", dir, ...children.slice(0, 50).map(({ label }) => label)),
@@ -57,9 +57,9 @@ async function* absent({ dir, agentDatabases }, seconds) {
   for (const [kind, target] of Object.entries({ key: "agent:main:nightly", label: "nightly" })) {
     const wait = spawn(EXECUTABLE, ["wait", target, "--after", "now", "--state-dir", dir]);
     await sleep(4000);
-    const before = footprint(wait.pid).cpuMs;
+    const before = cpuMsEver(wait.pid);
     await sleep(seconds * 1000);
-    const share = (footprint(wait.pid).cpuMs - before) / seconds / 1000;
+    const share = (cpuMsEver(wait.pid) - before) / seconds / 1000;
     yield [`an absent ${kind}, at 10 commits a second, CLI`, `${(share * 100).toFixed(2)}% of a core`, "1/80 of a core", times(share * 80)];
     wait.kill();
     await once(wait, "exit");

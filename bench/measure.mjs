@@ -1,5 +1,5 @@
 // Clocks, statistics and process accounting (Linux) for the benchmarks.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { State } from "../__test__/support/state.js";
 import { native } from "../js/native.js";
 
@@ -46,18 +46,36 @@ export async function* withState(layout, use) {
   }
 }
 
-/** The totals of a process and its readers. */
-export function footprint(parent = process.pid) {
-  const tasksOf = (pid) => readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}`);
-  const read = (path) => readFileSync(path, "utf8");
-  const children = tasksOf(parent).flatMap((task) => read(`${task}/children`).split(" ").filter(Boolean));
-  const pids = [parent, ...children.filter((pid) => read(`/proc/${pid}/cmdline`).includes("\0reader\0"))];
+const read = (path) => readFileSync(path, "utf8");
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const tasksOf = (pid) => readdirSync(`/proc/${pid}/task`).map((task) => `/proc/${pid}/task/${task}`);
+
+/** A reader's timer thread may end at any moment. */
+function ofTask(path) {
+  try {
+    return read(path).split(" ").filter(Boolean);
+  } catch {
+    return [];
+  }
+}
+
+function withReaders(parent) {
+  const children = tasksOf(parent).flatMap((task) => ofTask(`${task}/children`));
+  return [parent, ...children.filter((pid) => read(`/proc/${pid}/cmdline`).includes("\0reader\0"))];
+}
+
+/** The CPU time of a process and its readers, to 10 ms, with the threads and readers that have ended. */
+export function cpuMsEver(parent) {
+  const ticks = (pid) => read(`/proc/${pid}/stat`).split(") ").at(-1).split(" ").slice(11, 15).map(Number);
+  return sum(withReaders(parent).flatMap(ticks)) * 10;
+}
+
+/** The totals of this process and its readers. The CPU time is exact, but only that of the threads that live. */
+export function footprint() {
+  const pids = withReaders(process.pid);
   const tasks = pids.flatMap(tasksOf);
-  // A reader's timer thread may end at any moment, having used next to nothing.
-  const nanoseconds = (task) => (existsSync(task) ? Number(read(`${task}/schedstat`).split(" ")[0]) : 0);
-  const sum = (values) => values.reduce((total, value) => total + value, 0);
   return {
-    cpuMs: sum(tasks.map(nanoseconds)) / 1e6,
+    cpuMs: sum(tasks.map((task) => Number(ofTask(`${task}/schedstat`)[0] ?? 0))) / 1e6,
     megabytes: sum(pids.map((pid) => Number(/^Pss:\s+(\d+)/m.exec(read(`/proc/${pid}/smaps_rollup`))[1]))) / 1024,
     threads: tasks.length,
   };

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { replaceFile } from "../support/files.js";
 import { assertFields, check, ok, scratch, scratchFolder, until, wait } from "../support/harness.js";
+import { toolsFor } from "../support/host.js";
 import { HAS_PROC, cli, readersOf, startCli } from "../support/processes.js";
 import { port } from "./port.js";
 import { PASSWORD, freePort, startPostgres } from "./server.js";
@@ -89,6 +90,12 @@ describe("the connection is found", () => {
       return assertReads(ported(t, { source: "file", provider: "mine", id }, { secrets: { providers: { mine: { source: "file", path, mode } } } }));
     });
   }
+
+  test("by a tool in its gateway's config, where only the gateway can resolve it", async (t) => {
+    const { state, child } = ported(t, { source: "exec", provider: "vault", id: "db" });
+    const tools = toolsFor(state, child.parent, { config: { database: { postgres: { connection: url } } } });
+    assertFields(await tools.wait({ session_key: child.key, timeout_seconds: 20 }), ok("Built."));
+  });
 
   test("in SESSIONS_WAIT_DATABASE_URL before all else", async (t) => {
     for (const connection of [server.url({ password: "wrong-password" }), { source: "exec", provider: "vault", id: "db" }, undefined]) {
