@@ -14,6 +14,8 @@ pub struct Transcript {
     pub message_count: usize,
     /// Whether a search can find a run by the id on its prompt.
     pub has_searchable_prompts: bool,
+    /// The host holds the lock that it takes to write to it.
+    pub is_locked: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -32,6 +34,8 @@ pub enum Body {
     Yield,
     /// The host's note of what the `message` tool delivered to the session's own conversation.
     Delivered(Arc<str>),
+    /// The host's note that someone stopped the turn.
+    Stopped,
     /// The session was reset.
     Reset,
     /// A message that is damaged, or archived without its body. It may have been the answer.
@@ -152,6 +156,11 @@ impl Message {
 
     pub fn answer(&self) -> Option<Answer> {
         Some(Answer::new(self.final_text()?.clone(), self.stop() == Some(&Stop::Length)))
+    }
+
+    /// Whether a turn can end with it.
+    pub fn is_last_word(&self) -> bool {
+        self.prompt().is_none() && !self.is_tool_traffic()
     }
 
     pub fn is_tool_traffic(&self) -> bool {

@@ -64,6 +64,9 @@ impl<'a> SessionReader<'a> {
     /// `None` if it is yet to come. A run that cannot be identified comes without records or messages.
     pub fn find_run(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
         let mut which = self.place.which.clone();
+        if let Some(run) = self.first_before_reset(disk)? {
+            return Ok(Some(run));
+        }
         let mut run = self.pick(disk, &which)?;
         if let Some(since) = self.start_to_read(run.as_ref()) {
             self.read_transcript(disk, Reach::RunsSince(since))?;
@@ -72,19 +75,33 @@ impl<'a> SessionReader<'a> {
         if run.as_ref().is_none_or(|run| run.messages.is_empty())
             && let Some(transcript) = self.other_transcript(disk, run.as_ref())?
         {
-            if let Some((id, at)) = run.as_ref().and_then(|run| run.ids.first().zip(run.accepted_at)) {
+            // The session may have had later runs there than the one that still has its rows.
+            let is_exact = |run: &&Run| which != Which::Newest || run.task(TaskKind::Cron).is_some();
+            if let Some((id, at)) = run.as_ref().filter(is_exact).and_then(|run| run.ids.first().zip(run.accepted_at)) {
                 which = Which::Id(id.clone(), at);
             }
-            // What the entry says of a turn is about its present transcript.
-            let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
-            self.facts.session = self.facts.session.take().map(without_turn);
-            self.set_transcript(disk, transcript);
+            self.set_other_transcript(disk, transcript);
             run = self.pick(disk, &which)?.or(run);
         }
         Ok(match which {
             Which::Id(..) | Which::At(_) => run.or_else(|| Some(Run::default())),
             Which::Newest | Which::After(_) => run,
         })
+    }
+
+    /// The first run after a time may be in the transcript that the session had then.
+    fn first_before_reset(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
+        let (Which::After(after), None) = (&self.place.which, self.place.key.cron_job()) else { return Ok(None) };
+        let Some(earlier) = self.earlier_transcript(disk, Some(*after), Reach::RunsSince(*after))? else {
+            return Ok(None);
+        };
+        let present = self.facts.clone();
+        self.set_other_transcript(disk, earlier);
+        let run = self.pick(disk, &self.place.which)?.filter(|run| !run.messages.is_empty());
+        if run.is_none() {
+            self.facts = present;
+        }
+        Ok(run)
     }
 
     fn pick(&self, disk: &mut Disk, which: &Which) -> Result<Option<Run>> {
@@ -138,18 +155,39 @@ impl<'a> SessionReader<'a> {
         if let Some(row) = run.and_then(|run| run.task(TaskKind::Cron)) {
             return row.session_id.as_ref().map_or(Ok(None), |id| self.transcript_by_id(disk, id, reach));
         }
+        let is_newest = self.place.which == Which::Newest;
         let at = match (run, &self.place.which) {
-            (Some(run), _) if !run.has_stopped() || run.row_ends().any(|end| end.outcome.is_bad()) => return Ok(None),
+            (Some(run), _) if !run.has_stopped() => return Ok(None),
+            (Some(run), _) if !is_newest && run.row_ends().any(|end| end.outcome.is_bad()) => return Ok(None),
             (Some(run), _) => run.row_ends().filter_map(|end| end.at).min().or(run.accepted_at),
             (None, Which::After(_)) => return Ok(None),
             (None, which) => which.since(),
         };
+        let earlier = self.earlier_transcript(disk, at, reach)?;
+        // There may have been more resets since that run, with runs between them.
+        let replaced = if is_newest && at.is_some() && earlier.is_some() {
+            self.earlier_transcript(disk, None, reach)?
+        } else {
+            None
+        };
+        Ok(replaced.filter(|replaced| replaced.message_count > 0).or(earlier))
+    }
+
+    /// The transcript that the session had at `at`, or with no time, the one that its present one has replaced.
+    fn earlier_transcript(&self, disk: &mut Disk, at: Option<Time>, reach: Reach) -> Result<Option<Transcript>> {
         let Some((store, entry)) = &self.entry else { return Ok(None) };
         let mut earlier = self.stores[*store].earlier_transcript(disk, &self.place.key, entry, at, reach)?;
         if let Some(earlier) = &mut earlier {
             earlier.messages.push(Message { at: None, run_id: None, body: Body::Reset });
         }
         Ok(earlier)
+    }
+
+    /// What the entry says of a turn is about its present transcript, so that goes.
+    fn set_other_transcript(&mut self, disk: &mut Disk, transcript: Transcript) {
+        let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
+        self.facts.session = self.facts.session.take().map(without_turn);
+        self.set_transcript(disk, transcript);
     }
 
     fn read_transcript(&mut self, disk: &mut Disk, reach: Reach) -> Result<()> {

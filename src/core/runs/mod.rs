@@ -22,8 +22,10 @@ pub fn build(facts: &Facts) -> Vec<Run> {
     records::attach(&mut turns, facts);
     let mut runs = join::continuations(turns);
     note_next_turns(&mut runs, facts);
-    for run in &mut runs {
-        repair::mend(run, facts);
+    let mut next_began_at = None;
+    for run in runs.iter_mut().rev() {
+        repair::mend(run, next_began_at, facts);
+        next_began_at = run.first_message_at().or(next_began_at);
     }
     runs
 }
@@ -37,6 +39,7 @@ fn note_next_turns(runs: &mut [Run], facts: &Facts) {
         run.next_turn = next
             .or(facts.has_unread_send.then_some(NextTurn::Sent))
             .or(prompted_at.filter(is_after_end).map(NextTurn::Prompted));
+        run.is_being_written = facts.transcript.is_locked && next.is_none();
         if !run.messages.is_empty() {
             next = Some(NextTurn::Written);
         } else if let Some(started_at) = run.lifecycle.as_ref().and_then(|lifecycle| lifecycle.started_at) {

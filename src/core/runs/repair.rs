@@ -1,16 +1,28 @@
 //! Voids what some releases record wrongly for good, where the transcript or another row is right.
 
 use super::Run;
-use crate::facts::{End, Facts, Message, Origin, Outcome, Status, Stop, TaskKind};
+use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, Status, Stop, TaskKind};
+use crate::time::Time;
 
-pub fn mend(run: &mut Run, facts: &Facts) {
-    drop_later_runs_end(run, facts);
+pub fn mend(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
+    drop_later_runs_end(run, next_began_at, facts);
+    drop_earlier_runs_end(run);
     let last = run.last_message().cloned();
     let has_answered = last.as_ref().and_then(Message::final_text).is_some();
     let was_aborted = run.lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.aborted);
     let cancel = run.tasks.iter().filter_map(|task| task.end.clone()).find(|end| end.outcome == Outcome::Cancelled);
     let was_killed = cancel.is_some() || run.registry.as_ref().is_some_and(|row| row.has_ended_twice);
+    let cancelled_at = cancel.as_ref().and_then(|cancel| cancel.at);
+    let was_reset = run.last_turn().last().is_some_and(|last| last.body == Body::Reset);
     match last.as_ref().and_then(Message::stop) {
+        // A reset cancels every row that is still open, and a failure takes a moment to reach its row.
+        Some(Stop::Failure(error)) if was_reset && last.as_ref().is_some_and(|last| last.at < cancelled_at) => {
+            rewrite(run, &[Outcome::Cancelled], Outcome::Failed, error.as_ref());
+        }
+        // 2026.5 records a stop as a timeout.
+        _ if run.was_stopped && !has_answered && !was_killed => {
+            rewrite(run, &[Outcome::Ok, Outcome::TimedOut], Outcome::Cancelled, None);
+        }
         // Up to 2026.7 a kill is rewritten to a success, a timeout or an error in some of the records.
         _ if was_killed && !has_answered && !run.ends_in_yield() && !facts.key.is_acp() => {
             let error = cancel.and_then(|cancel| cancel.error);
@@ -37,11 +49,29 @@ pub fn mend(run: &mut Run, facts: &Facts) {
 }
 
 /// On 2026.7 and 2026.8 the spawn's task row takes on the end and the text of each later run of its session.
-fn drop_later_runs_end(run: &mut Run, facts: &Facts) {
+/// On 2026.7 so can its registry row, if a message was queued behind it.
+fn drop_later_runs_end(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
+    let own = run.task(TaskKind::Turn).and_then(|task| task.end.clone()).filter(|end| end.at <= next_began_at);
+    if let (Some(end), Some(own)) = (run.registry.as_mut().and_then(|row| row.end.as_mut()), own)
+        && next_began_at.is_some_and(|began| end.at > Some(began))
+    {
+        *end = own;
+    }
     let follow_ups = || facts.registry.iter().filter(|row| row.origin == Origin::FollowUp);
     run.tasks.retain(|task| {
         task.kind != TaskKind::Subagent || !follow_ups().any(|row| row.spawn_id.as_ref() == Some(&task.run_id))
     });
+}
+
+/// 2026.5 records a failure 15 s late, by when the entry may tell of the next turn's start.
+fn drop_earlier_runs_end(run: &mut Run) {
+    let has_last_word = run.last_message().is_some_and(Message::is_last_word);
+    let stale = run.lifecycle.take_if(|one| {
+        one.run_id.is_none() && one.status == Status::Ended(Outcome::Failed) && one.ended_at < one.started_at
+    });
+    if let Some(stale) = stale.filter(|_| !has_last_word) {
+        run.lifecycle = Some(Lifecycle { status: Status::Running, ended_at: None, error: None, ..stale });
+    }
 }
 
 fn rewrite(run: &mut Run, wrong: &[Outcome], right: Outcome, error: Option<&String>) {

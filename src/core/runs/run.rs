@@ -36,6 +36,10 @@ pub struct Run {
     pub next_turn: Option<NextTurn>,
     /// The host may take its timeout for a crash, and start it again.
     pub may_be_revived: bool,
+    /// The host has noted that someone stopped it.
+    pub was_stopped: bool,
+    /// It is its session's latest, and the host holds the lock on the transcript.
+    pub is_being_written: bool,
 }
 
 /// How far the session's next turn has come.
@@ -112,10 +116,9 @@ impl Run {
 
     /// Whether anything says that its last turn is over. The verdict may still doubt that.
     pub fn has_stopped(&self) -> bool {
-        let is_last_word = |last: &Message| last.prompt().is_none() && !last.is_tool_traffic();
         self.row_ends().next().is_some()
             || self.status().is_some_and(|status| status != Status::Running)
-            || self.last_turn().last().is_some_and(is_last_word)
+            || self.last_turn().last().is_some_and(Message::is_last_word)
     }
 
     pub fn ends_in_yield(&self) -> bool {

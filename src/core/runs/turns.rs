@@ -23,6 +23,10 @@ pub fn split(facts: &Facts) -> Vec<Run> {
                 // Another session's run wrote to this conversation.
                 None => continue,
             },
+            Body::Stopped => {
+                turns.last_mut().into_iter().for_each(|turn| turn.was_stopped = true);
+                continue;
+            }
             Body::Reset if turns.is_empty() => continue,
             _ => turn_of_reply(&mut turns, message, facts),
         };

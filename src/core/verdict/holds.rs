@@ -12,6 +12,8 @@ use crate::time::Time;
 
 /// For one write that trails another. The longest lag seen under load was 6 s.
 const NEXT_WRITE: Duration = Duration::from_secs(10);
+/// For a write that the host has taken a lock for. A crash leaves the lock behind.
+const LOCKED_WRITE: Duration = Duration::from_mins(1);
 /// For the host to start a new turn.
 const NEXT_TURN: Duration = Duration::from_secs(20);
 /// For that turn to start or to fail: 2026.5 records a failure only after 15 s, in case a retry follows.
@@ -34,7 +36,7 @@ pub(super) struct Case<'a> {
     pub children: &'a Children,
 }
 
-pub const HOLDS: [Hold; 11] = [
+pub const HOLDS: [Hold; 12] = [
     Hold {
         name: "announce",
         due: "Its children have ended, and the turn that tells it so is to come.",
@@ -67,6 +69,18 @@ pub const HOLDS: [Hold; 11] = [
         window: NEXT_WRITE,
         phase: Phase::Running,
         since: |case| case.ended_if(case.is(Outcome::Ok) && !answer::is_written(case.run)),
+    },
+    Hold {
+        name: "lock",
+        due: "A success or a timeout has no last message, and the host still holds the transcript's lock.",
+        releases: "up to 2026.7",
+        window: LOCKED_WRITE,
+        phase: Phase::Running,
+        since: |case| {
+            let is_open = (case.is(Outcome::Ok) && !answer::is_written(case.run))
+                || (case.is(Outcome::TimedOut) && case.run.last_message().is_none_or(|last| !last.is_last_word()));
+            case.ended_if(is_open && case.run.is_being_written)
+        },
     },
     Hold {
         name: "collector",

@@ -217,6 +217,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         ("announce", built().with_announcing(built()), "Paused", BUILT),
         ("yield", yielded(), "Paused", "Ok Empty"),
         ("text", ok(Moment::running().said(Stop::ToolUse, "Let me look.")), "Running", "Ok Empty"),
+        ("lock", ok(Moment::running()).with(|moment| moment.facts.transcript.is_locked = true), "Running", "Ok Empty"),
         ("collector", built().with_row(|row| row.collector = Some(Collector::Unjudged)), "Running", BUILT),
         ("fallback", ok(Moment::running().said(Stop::Error(None), "")), "Running", "Failed"),
         ("revival", timed_out, "Running", "TimedOut"),

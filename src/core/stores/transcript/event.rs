@@ -54,6 +54,7 @@ struct Written<'a> {
     is_error: Loose<bool>,
     provenance: Loose<Provenance>,
     idempotency_key: Loose<String>,
+    openclaw_abort: Option<de::IgnoredAny>,
     #[serde(rename = "__openclaw")]
     host: Loose<HostNotes>,
 }
@@ -105,6 +106,7 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
         ("assistant", Some("delivery-mirror")) if key.contains(":message-tool:") => {
             Body::Delivered(written.content.text().into())
         }
+        ("assistant", Some("gateway-injected")) if written.openclaw_abort.is_some() => Body::Stopped,
         // The host also notes in the transcript what else it delivered to a channel, and its own remarks.
         ("assistant", Some("delivery-mirror" | "gateway-injected")) => return Ok(None),
         ("assistant", _) => Body::Reply(reply(written, &key, run_id.is_some())),

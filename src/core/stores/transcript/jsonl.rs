@@ -4,18 +4,32 @@ use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::time::Duration;
 
 use super::{Reach, Tail, event};
 use crate::disk::{Disk, file};
 use crate::facts::Transcript;
+use crate::time::Time;
 use crate::{Error, Result, limits};
 
 /// How much of the end of the counted part is kept to recognise it.
 const LANDMARK_BYTES: u64 = 256;
+/// 2026.7 rewrites a file by emptying it first. A busy machine can leave it so for this long.
+const REWRITTEN_WITHIN: Duration = Duration::from_secs(4);
+/// The same for a file that was never seen whole, since 2026.5 leaves a new one empty until the first reply.
+const MOSTLY_WITHIN: Duration = Duration::from_millis(200);
 
 struct Scan {
-    last_answer: Transcript,
+    last_answer: Part,
+    has_had_reply: bool,
     counted: Counted,
+}
+
+#[derive(Clone)]
+struct Part {
+    transcript: Transcript,
+    /// The file ended in a line break.
+    is_whole: bool,
 }
 
 /// How far the messages have been counted, so that an append costs only its own length.
@@ -29,25 +43,34 @@ struct Counted {
 
 pub fn read(disk: &mut Disk, path: &Path, reach: Reach) -> Result<Option<Transcript>> {
     let scan = disk.derived(path, |file, previous: Option<&Scan>| {
-        let tail = tail(&file, path, Reach::LastAnswer)?;
+        let mut last_answer = tail(&file, path, Reach::LastAnswer)?;
         let (counted, unfinished) =
             count(&file, previous.map(|scan| &scan.counted)).map_err(|error| Error::unreadable(path, error))?;
-        Ok(Scan { last_answer: tail.finish(counted.messages + unfinished), counted })
+        last_answer.transcript.message_count = counted.messages + unfinished;
+        let has_had_reply = previous.is_some_and(|scan| scan.has_had_reply)
+            || last_answer.transcript.messages.iter().any(|message| message.reply().is_some());
+        Ok(Scan { last_answer, has_had_reply, counted })
     })?;
     let Some(scan) = scan else { return Ok(None) };
-    if reach == Reach::LastAnswer {
-        return Ok(Some(scan.last_answer.clone()));
+    let part = match reach {
+        Reach::LastAnswer => Some(scan.last_answer.clone()),
+        _ => file::open(path)?.map(|file| tail(&file, path, reach)).transpose()?,
+    };
+    let Some(Part { transcript, is_whole }) = part else { return Ok(None) };
+    let is_locked = disk.stat(&file::side_file(path, ".lock"))?.is_some();
+    let window = if scan.has_had_reply { REWRITTEN_WITHIN } else { MOSTLY_WITHIN };
+    if is_locked && !is_whole && disk.stat(path)?.is_some_and(|now| now.modified_at().is_within(window, Time::now())) {
+        return Err(Error::unreadable(path, "OpenClaw is rewriting it"));
     }
-    let tail = file::open(path)?.map(|file| tail(&file, path, reach)).transpose()?;
-    Ok(tail.map(|tail| tail.finish(scan.last_answer.message_count)))
+    Ok(Some(Transcript { message_count: scan.last_answer.transcript.message_count, is_locked, ..transcript }))
 }
 
-fn tail(file: &File, path: &Path, reach: Reach) -> Result<Tail> {
+fn tail(file: &File, path: &Path, reach: Reach) -> Result<Part> {
     let mut tail = Tail::new(reach);
     let mut start = file.metadata().map_err(|error| Error::unreadable(path, error))?.len();
     // The bytes from `start` up to the oldest line that was taken.
     let mut rest = Vec::new();
-    let mut is_last = true;
+    let (mut is_last, mut is_whole) = (true, None);
     let mut take = |line: &[u8]| match line.len() {
         length if length > limits::EVENT_BYTES => Err(Error::event_too_large(path)),
         // A last line without its line break may still be on its way, and other debris hides no answer.
@@ -59,6 +82,11 @@ fn tail(file: &File, path: &Path, reach: Reach) -> Result<Tail> {
     'reading: while start > 0 && rest.len() <= limits::EVENT_BYTES {
         let length = rest.len().clamp(8 << 10, 16 << 20) as u64;
         let earlier = read_before(file, start, length).map_err(|error| Error::unreadable(path, error))?;
+        // A file that has shrunk meanwhile gives too few bytes.
+        is_whole = is_whole
+            .or(Some(earlier.ends_with(b"\n")))
+            .filter(|_| earlier.len() as u64 == length.min(start))
+            .or(Some(false));
         start -= length.min(start);
         let breaks: Vec<_> = memchr::memrchr_iter(b'\n', &earlier).collect();
         rest.splice(..0, earlier);
@@ -71,7 +99,7 @@ fn tail(file: &File, path: &Path, reach: Reach) -> Result<Tail> {
         }
     }
     let _ = take(&rest)?;
-    Ok(tail)
+    Ok(Part { transcript: tail.finish(0), is_whole: is_whole == Some(true) })
 }
 
 /// Judges by the start alone, as an event's `type` is among its first fields.

@@ -129,7 +129,7 @@ impl Tail {
 
     pub fn finish(mut self, message_count: usize) -> Transcript {
         self.newest_first.reverse();
-        Transcript { messages: self.newest_first, message_count, has_searchable_prompts: false }
+        Transcript { messages: self.newest_first, message_count, ..Transcript::default() }
     }
 }
 
