@@ -44,7 +44,7 @@ onEachRelease("Under tree visibility, a caller", { setup }, (scenario) => {
   scenario("never sees a token in an answer, even across a page break", async (gateway) => {
     // With nothing but tokens in the answer, every page break falls in or beside one.
     const secret = "Zq7Xw3Kv9Jm5Yt1Rb8Nc4Hd6Lf2Gs0PaUeWi";
-    const answer = `${`ghp_${secret} `.repeat(3000)}The end.`;
+    const answer = `${`ghp_${secret} `.repeat(9000)}The end.`;
     const controller = gateway.session();
     const child = await controller.spawn();
     await child.say(answer);

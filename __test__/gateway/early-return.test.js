@@ -1,14 +1,14 @@
 // Waits that must end before their child does.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { Session, since, until } from "./rig/index.js";
+import { Session, until } from "./rig/index.js";
 import { assertHas, onEachRelease } from "./scenarios.js";
 
 const setup = () => ({
   config: { tools: { sessions: { visibility: "all" } }, agents: { defaults: { subagents: { maxConcurrent: 1 } } } },
 });
 
-onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario, release) => {
+onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario) => {
   scenario("ends at /stop, and leaves the child at work", async (gateway, { waitThrough }) => {
     // The child is another session's, because from 2026.8 the host itself stops a session's own.
     const child = await gateway.session().spawn();
@@ -34,17 +34,15 @@ onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario, release) => {
     const child = await gateway.session().spawn();
     const queued = await child.spawn();
     const report = await child.call("sessions_wait", { session_key: queued.key, timeoutSeconds: 300 });
-    assertHas(report, { status: "running", woke_for: "queued", phase: "queued", hint: /cancel.*spawn it again.*sessions_yield/ });
+    assertHas(report, { status: "running", woke_for: "queued", phase: "queued", hint: /one more child.*sessions_yield/ });
     assert.ok(report.waited_seconds <= 30, `it waited ${report.waited_seconds} s`);
 
-    const cancel = since(release, "2026.7") ? { action: "cancel", taskId: await queued.taskId() } : { action: "kill", target: queued.key };
-    await child.call("subagents", cancel);
     const announcing = await child.spawn({ expectsCompletionMessage: undefined });
     await child.begin("sessions_yield");
-    await announcing.say("Deep answer.");
-    assert.ok((await child.asked()).messages.some(({ text }) => text.includes("Deep answer.")));
+    await queued.say("Deep answer.");
+    await announcing.say("OK");
+    assertHas(await child.call("sessions_wait", { session_key: queued.key }), { result: "Deep answer." });
     await child.say("Passed on.");
     assertHas(await wait(child.key), { result: "Passed on." });
-    assert.equal(queued.requests.length, 0);
   });
 });

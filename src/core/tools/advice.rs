@@ -13,8 +13,9 @@ const IDLE: &str = "A child has done nothing for max_idle_seconds: see its activ
 const WILL_WAKE: &str = "If you end your turn, you will be woken when they finish.";
 const WILL_NOT_WAKE: &str = "Nothing will wake you if you end your turn.";
 const YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait: call sessions_yield to free it, and do not respawn.";
-/// The host refuses a yield for quiet children, or else never ends it.
-const RESPAWN_AND_YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait. Only an announcing child lets you free it: cancel each queued child with the subagents tool, spawn it again without expectsCompletionMessage, then call sessions_yield.";
+/// The host refuses a yield for quiet children, or else never ends it. A further child queues behind them, so they
+/// have all started by the time that it is announced.
+const SPAWN_AND_YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait, so do not respawn. To free it, spawn one more child with the task \"Reply OK\" and without expectsCompletionMessage, then call sessions_yield. When it wakes you, call sessions_wait again.";
 const ANNOUNCED: &str = "OpenClaw will also announce these answers to you. If your user has had them by then, reply NO_REPLY. Spawn with expectsCompletionMessage: false to avoid this.";
 
 pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&Gateway>) {
@@ -30,7 +31,7 @@ pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&Gateway>) {
     match woke_for {
         Some(WokeFor::Message) => drop(top.insert("hint".into(), MESSAGE.into())),
         Some(WokeFor::Queued) => {
-            drop(top.insert("hint".into(), if has_quiet { RESPAWN_AND_YIELD } else { YIELD }.into()))
+            drop(top.insert("hint".into(), if has_quiet { SPAWN_AND_YIELD } else { YIELD }.into()))
         }
         Some(WokeFor::Idle) => advise(top, IDLE),
         _ => {}
