@@ -140,6 +140,22 @@ test("a child that has gone quiet wakes its caller once", async (t) => {
   assertFields(await toolsFor(state).wait(args), { status: "timeout", woke_for: undefined });
 });
 
+test("a sub-agent whose child stays queued is advised by what its host would resume", async (t) => {
+  const state = scratch(t);
+  const cases = [
+    ["2026.9.6", false, true, /To free it, call sessions_yield/],
+    ["2026.9.6", false, false, /one more child/],
+    ["2026.7.35", true, false, /one more child/],
+    ["2026.7.35", false, true, /Do not yield/],
+  ];
+  const play = async ([version, isCallerAnnounced, announce, hint]) => {
+    const caller = state.spawn({ announce: isCallerAnnounced });
+    state.queue({ parent: caller.key, announce });
+    assertFields(await toolsFor(state, caller.key, { version }).wait({}), { status: "running", woke_for: "queued", hint });
+  };
+  await Promise.all(cases.map(play));
+});
+
 describe("a caller is not shown", () => {
   test("a secret in a path, a label or an error", async (t) => {
     const state = scratch(t);

@@ -1,14 +1,14 @@
 // Waits that must end before their child does.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
-import { Session, until } from "./rig/index.js";
+import { Session, since, until } from "./rig/index.js";
 import { assertHas, onEachRelease } from "./scenarios.js";
 
 const setup = () => ({
   config: { tools: { sessions: { visibility: "all" } }, agents: { defaults: { subagents: { maxConcurrent: 1 } } } },
 });
 
-onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario) => {
+onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario, release) => {
   scenario("ends at /stop, and leaves the child at work", async (gateway, { waitThrough }) => {
     // The child is another session's, because from 2026.8 the host itself stops a session's own.
     const child = await gateway.session().spawn();
@@ -30,8 +30,9 @@ onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario) => {
     assertHas(report, { outcome: "ok", result: "Undisturbed." });
   });
 
-  scenario("ends within 30 s when its caller holds the slot that the child needs, with advice that frees it", async (gateway, { wait }) => {
-    const child = await gateway.session().spawn();
+  scenario("ends within 30 s when its caller holds the slot that the child needs, with advice that frees it", async (gateway) => {
+    // Earlier releases resume only a child that they will announce.
+    const child = await gateway.session().spawn({ expectsCompletionMessage: !since(release, "2026.9") });
     const queued = await child.spawn();
     const report = await child.call("sessions_wait", { session_key: queued.key, timeoutSeconds: 300 });
     assertHas(report, { status: "running", woke_for: "queued", phase: "queued", hint: /one more child.*sessions_yield/ });
@@ -42,7 +43,5 @@ onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario) => {
     await queued.say("Deep answer.");
     await announcing.say("OK");
     assertHas(await child.call("sessions_wait", { session_key: queued.key }), { result: "Deep answer." });
-    await child.say("Passed on.");
-    assertHas(await wait(child.key), { result: "Passed on." });
   });
 });

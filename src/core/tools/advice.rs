@@ -12,27 +12,17 @@ const MESSAGE: &str =
 const IDLE: &str = "A child has done nothing for max_idle_seconds: see its activity, then wait again or stop it.";
 const WILL_WAKE: &str = "If you end your turn, you will be woken when they finish.";
 const WILL_NOT_WAKE: &str = "Nothing will wake you if you end your turn.";
-const YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait: call sessions_yield to free it, and do not respawn.";
-/// The host refuses a yield for quiet children, or else never ends it. A further child queues behind them, so they
-/// have all started by the time that it is announced.
-const SPAWN_AND_YIELD: &str = "Still queued, perhaps for the slot that you hold while you wait, so do not respawn. To free it, spawn one more child with the task \"Reply OK\" and without expectsCompletionMessage, then call sessions_yield. When it wakes you, call sessions_wait again.";
 const ANNOUNCED: &str = "OpenClaw will also announce these answers to you. If your user has had them by then, reply NO_REPLY. Spawn with expectsCompletionMessage: false to avoid this.";
 
 pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&Gateway>) {
     if draft.group.is_some() {
         say_once(draft);
     }
-    let woke_for = match reply {
-        Reply::One(report) => report.unfinished().and_then(|one| one.woke_for),
-        Reply::Group(group) => group.woke_for,
-    };
+    let woke_for = woke_for(reply);
     let has_quiet = gateway.is_some_and(|gateway| orphans::quiet_children(reply, &gateway.caller).next().is_some());
     let top = draft.top();
     match woke_for {
         Some(WokeFor::Message) => drop(top.insert("hint".into(), MESSAGE.into())),
-        Some(WokeFor::Queued) => {
-            drop(top.insert("hint".into(), if has_quiet { SPAWN_AND_YIELD } else { YIELD }.into()))
-        }
         Some(WokeFor::Idle) => advise(top, IDLE),
         _ => {}
     }
@@ -47,6 +37,13 @@ pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&Gateway>) {
     let is_told_twice = |report: &Report| matches!(report, Report::Closed(one) if one.page.is_some() && one.about.announces && one.about.parent.as_ref() == Some(&gateway.caller));
     if reply.reports().iter().any(is_told_twice) {
         advise(top, ANNOUNCED);
+    }
+}
+
+pub fn woke_for(reply: &Reply) -> Option<WokeFor> {
+    match reply {
+        Reply::One(report) => report.unfinished()?.woke_for,
+        Reply::Group(group) => group.woke_for,
     }
 }
 

@@ -41,6 +41,11 @@ impl Harness {
         self.release() >= Release(2026, 9)
     }
 
+    /// Before 2026.9 a yield is the end of a sub-agent that was spawned quiet.
+    pub fn resumes_quiet_children(&self) -> bool {
+        self.release() >= Release(2026, 9)
+    }
+
     pub fn patience(&self) -> Patience {
         let watchdog = self.watchdog();
         let (longest, longest_if_told) = if self.context_tokens.is_some() || !self.may_be_codex() {

@@ -12,6 +12,7 @@ pub mod patience;
 pub mod progress;
 mod redact;
 mod room;
+mod slot;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -31,7 +32,7 @@ use self::notation::Notation;
 use self::patience::Patience;
 use self::room::Room;
 use crate::key::SessionKey;
-use crate::report::Reply;
+use crate::report::{Reply, WokeFor};
 use crate::time::Seconds;
 use crate::wait::options::{Mode, Options, parse};
 use crate::wait::{self, Setting};
@@ -144,7 +145,9 @@ pub async fn call_in(gateway: &Gateway, mode: Mode, arguments: Value, mut settin
     // Codex's limit runs from the start of the call, and is only 30 s more than what it was told.
     let told = arguments.codex_timeout.filter(|told| !told.0.is_zero()).map_or(longest, |told| told.0.min(longest));
     timeout(SIBLINGS_AT_MOST.min(longest / 2), gateway.host.siblings()).await.unwrap_or(Ok(()))?;
-    setting.longest = (told + Duration::from_secs(20)).min(longest).saturating_sub(began.elapsed());
+    let held_back = Duration::from_secs(began.elapsed().as_secs());
+    setting.longest = (told + Duration::from_secs(20)).min(longest).saturating_sub(held_back);
+    let for_own_run = Setting::new(setting.engine.clone(), setting.home.clone());
     let reply = run(mode, &arguments, &gateway.config, setting).await.map_err(|error| match error {
         error if error.is_misuse() => error,
         error => Error::Reworded { code: error.code(), message: gateway.without_other_agents(&error.to_string()) },
@@ -152,6 +155,9 @@ pub async fn call_in(gateway: &Gateway, mode: Mode, arguments: Value, mut settin
 
     let (mut draft, offset) = (Draft::new(&reply)?, arguments.result_offset.unwrap_or(0));
     advice::add(&mut draft, &reply, Some(gateway));
+    if advice::woke_for(&reply) == Some(WokeFor::Queued) {
+        draft.top().insert("hint".into(), slot::advice(gateway, &reply, for_own_run).await.into());
+    }
     for entry in &mut draft.entries {
         if let (true, Some(Value::String(error))) = (entry.fields.contains_key("code"), entry.fields.get_mut("error")) {
             *error = gateway.without_other_agents(error);
