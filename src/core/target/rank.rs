@@ -55,20 +55,24 @@ impl Target {
     }
 
     fn rank_by_name(&self, listing: &Listing, strictness: Strictness) -> Option<Rank> {
-        let is_folded = listing.key.bytes().all(|byte| byte.is_ascii() && !byte.is_ascii_uppercase());
-        let key = if is_folded { listing.key.clone() } else { SessionKey::from(&*listing.key.to_lowercase()) };
+        let lowered = (!is_lower_ascii(&listing.key)).then(|| SessionKey::from(&*listing.key.to_lowercase()));
+        let key = lowered.as_ref().unwrap_or(&listing.key);
         let takes_names = strictness != Strictness::Unguessable;
-        let is_label = |label: &String| undecorated(label).0.to_lowercase() == self.folded;
-        if *key == *self.folded {
+        let is_label = |label: &String| match label.is_ascii() {
+            true => label.len() >= self.folded.len() && undecorated(label).0.eq_ignore_ascii_case(&self.folded),
+            false => undecorated(label).0.to_lowercase() == self.folded,
+        };
+        let is_in_key = key.contains(&self.folded);
+        if is_in_key && **key == *self.folded {
             Some(Rank::Key)
         } else if self.agent.is_some() && self.agent.as_deref() != key.agent() {
             None
-        } else if takes_names && key.bare() == self.folded {
+        } else if takes_names && is_in_key && key.bare() == self.folded {
             Some(Rank::BareKey)
         } else if takes_names && listing.names.iter().any(is_label) {
             Some(Rank::Label)
         } else {
-            self.is_fragment_of(&key, strictness).then_some(Rank::Fragment)
+            (is_in_key && self.is_fragment_of(key, strictness)).then_some(Rank::Fragment)
         }
     }
 
@@ -87,4 +91,9 @@ impl Target {
             }
         }
     }
+}
+
+/// Spares most keys a copy, as each target is tried on every key of a scan. With no early exit, the loop is vectorised.
+fn is_lower_ascii(text: &str) -> bool {
+    text.bytes().fold(true, |is_lower, byte| is_lower & byte.is_ascii() & !byte.is_ascii_uppercase())
 }
