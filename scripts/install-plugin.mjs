@@ -12,6 +12,8 @@ const tarball = pack(stageComplete(platform(), `${ROOT}/native`), scratchFolder(
 // From 2026.8 an install needs consent, with a flag that earlier releases reject.
 const consent = output("openclaw", withOptions("plugins", "install", "--help")).match(/--accept-capabilities/) ?? [];
 run("openclaw", withOptions("plugins", "install", tarball, "--force", ...consent));
+// After an uninstall, the host leaves the next install disabled.
+run("openclaw", withOptions("plugins", "enable", "sessions-wait"));
 
 // An install can exit with 0 and leave a plugin that does not load.
 const { plugin } = JSON.parse(output("openclaw", withOptions("plugins", "inspect", "sessions-wait", "--runtime", "--json")));

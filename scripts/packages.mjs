@@ -6,6 +6,10 @@ import { output, ROOT } from "./run.mjs";
 
 export const PACKAGE = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
+/** npm trusts a workflow only with packages that name its repository. The workflow's environment says which that is. */
+const { GITHUB_SERVER_URL, GITHUB_REPOSITORY } = process.env;
+const repository = GITHUB_SERVER_URL && GITHUB_REPOSITORY ? { type: "git", url: `git+${GITHUB_SERVER_URL}/${GITHUB_REPOSITORY}.git` } : undefined;
+
 /** As `platform()` in js/native.js names them. */
 export const PLATFORMS = [
   "linux-x64-gnu",
@@ -51,9 +55,16 @@ export function stage(fields) {
   for (const name of [...PACKAGE.files, "README.md", "LICENSE"]) {
     if (!name.startsWith("native/")) cpSync(join(ROOT, name), join(folder, name), { recursive: true });
   }
-  const manifest = { ...PACKAGE, scripts: undefined, devDependencies: undefined, ...fields };
-  writeFileSync(join(folder, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
+  writeManifest(folder, { ...PACKAGE, scripts: undefined, devDependencies: undefined, ...fields });
   return folder;
+}
+
+/**
+ * @param {string} folder
+ * @param {object} manifest
+ */
+export function writeManifest(folder, manifest) {
+  writeFileSync(join(folder, "package.json"), `${JSON.stringify({ ...manifest, repository }, null, 2)}\n`);
 }
 
 /**

@@ -18,7 +18,7 @@ rmSync(dist, { recursive: true, force: true });
 
 for (const platform of built) {
   const [binaries, staged, executable] = [folderOf(platform), packages.scratchFolder(), executableOf(platform)];
-  cpSync(join(binaries, "package.json"), join(staged, "package.json"));
+  packages.writeManifest(staged, platformManifest(platform));
   cpSync(join(ROOT, "LICENSE"), join(staged, "LICENSE"));
   for (const name of platformManifest(platform).files) copyBinary(join(binaries, name), join(staged, name));
   pack(staged, join(registry, "platforms"));

@@ -1,4 +1,4 @@
-# Builds and tests every platform. A tag such as v0.1.0 also publishes.
+# Builds and tests every platform. A tag such as v0.2.0 also publishes.
 name: Build and release
 
 on:
@@ -70,6 +70,7 @@ jobs:
     runs-on: ubuntu-latest
     permissions:
       contents: write
+      id-token: write
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
@@ -80,12 +81,16 @@ jobs:
         with:
           path: npm
       - run: npm run release:pack
+      # Trusted publishing needs no secret. It cannot make a package's first release, so npm then takes NPM_TOKEN.
       - name: Publish to npm
         env:
           NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
         run: |
-          registry=$(npm config get registry)
-          npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
+          npm install --global npm@11
+          if [ -n "$NPM_TOKEN" ]; then
+            registry=$(npm config get registry)
+            npm config set "${registry#https:}:_authToken" "$NPM_TOKEN"
+          fi
           for tarball in ./dist/registry/platforms/*.tgz ./dist/registry/*.tgz; do npm publish "$tarball"; done
       - name: Publish the downloads
         env:

@@ -1,43 +1,21 @@
 // Every way into OpenClaw but the plain tarball, which the gateway tests use.
 import assert from "node:assert/strict";
 import { cpSync, readFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { platform } from "../../js/native.js";
-import { createGateway, EXECUTABLE, releases, run, runOk } from "../gateway/rig/index.js";
-import { assertHas } from "../gateway/scenarios.js";
+import { releases, runOk } from "../gateway/rig/index.js";
+import { assertWaits, doctor, installFromCheckout, newGateway, withOpenClaw } from "./host.js";
 import { newRepository, ROOT } from "./support.js";
-
-async function newGateway(t, release) {
-  // The rig's ACP backend lies in the checkout, where OpenClaw would take it for a part of the plugin.
-  const config = { acp: undefined, plugins: { load: undefined, entries: undefined } };
-  const gateway = await createGateway(release, { config });
-  t.after(() => gateway.close());
-  return gateway;
-}
-
-const withOpenClaw = ({ env, host }) => ({ ...env, PATH: join(host.modules, ".bin") + delimiter + env.PATH });
-const doctor = async ({ env }) => JSON.parse((await run(EXECUTABLE, ["doctor", "--json"], { env })).stdout);
-
-/** Starts the gateway, waits through the tool, and gives the plugin's folder. */
-async function assertWaits(gateway) {
-  await gateway.start();
-  const controller = gateway.session();
-  const child = await controller.spawn();
-  const report = await controller.callWhile("sessions_wait", { session_key: child.key }, () => child.say("Installed."));
-  assertHas(report, { outcome: "ok", result: "Installed." });
-  const diagnosis = await doctor(gateway);
-  assertHas(diagnosis, { findings: [], gateway: /^alive/, release: gateway.release });
-  return diagnosis.plugin;
-}
 
 for (const release of releases()) {
   describe(`On OpenClaw ${release}, the plugin`, () => {
-    test("installs with plugin:install", async (t) => {
+    test("installs with plugin:install, also after an uninstall", async (t) => {
       const gateway = await newGateway(t, release);
-      const options = { cwd: ROOT, env: withOpenClaw(gateway) };
-      const printed = await runOk(gateway.host.node, ["scripts/install-plugin.mjs"], options);
-      assert.match(printed, /has loaded sessions_wait and sessions_check.*No problems found/s);
+      await installFromCheckout(gateway);
+      await gateway.cliOk("plugins", "uninstall", "sessions-wait", "--force");
+      assert.ok((await doctor(gateway)).findings.some(({ code }) => code === "not_installed"));
+      assert.match(await installFromCheckout(gateway), /has loaded sessions_wait and sessions_check.*No problems found/s);
       await assertWaits(gateway);
     });
 

@@ -10,7 +10,7 @@ export const EXECUTABLE = join(ROOT, "native/sessions-wait");
 
 let packed;
 
-/** The path of the checkout's `npm pack` tarball, made once, or the one in `SESSIONS_WAIT_TARBALL`. */
+/** The path of the checkout's tarball, made once, or the one in `SESSIONS_WAIT_TARBALL`. */
 export async function tarball() {
   if (process.env.SESSIONS_WAIT_TARBALL) return resolve(process.env.SESSIONS_WAIT_TARBALL);
   packed ??= pack();
@@ -21,6 +21,5 @@ async function pack() {
   if (!existsSync(EXECUTABLE)) throw new Error(`${EXECUTABLE} is missing. Run \`npm run build\` first.`);
   const folder = mkdtempSync(join(tmpdir(), "sessions-wait-pack-"));
   startReaper([folder]);
-  const output = await runOk("npm", ["pack", "--ignore-scripts", "--pack-destination", folder], { cwd: ROOT });
-  return join(folder, output.trim().split("\n").at(-1));
+  return (await runOk(process.execPath, ["scripts/tarball.mjs", folder], { cwd: ROOT })).trim();
 }
