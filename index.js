@@ -1,7 +1,8 @@
 // Both the Node library and the OpenClaw plugin.
 import { createPlugin } from "./js/plugin.js";
 
-export { checkSession, listSessions, waitSession, waitSessions } from "./js/library.js";
+export { checkSession, listSessions, waitSession, waitSessions, watchSessions } from "./js/library.js";
+export { SessionsWaitError } from "./js/native.js";
 
 // OpenClaw 2026.5 resolves its SDK only for literal specifiers in the entry file. They are imported
 // lazily, so that the library also runs where there is no OpenClaw.

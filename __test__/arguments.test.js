@@ -21,7 +21,7 @@ describe("misuse rejects with the argument's name", () => {
     pollInterval: badNumbers,
     resultOffset: [...badNumbers, 1.5],
     maxResultChars: [...badNumbers, 0],
-    after: ["yesterday", "2026-13-01T00:00:00Z", "2026-05-22 02:00", new Date(Number.NaN)],
+    after: ["yesterday", "2026-13-01T00:00:00Z", "02:00", new Date(Number.NaN)],
     artifacts: [42, [42], ["["]],
     agentId: [42],
     stateDir: [42],
@@ -54,6 +54,20 @@ describe("misuse rejects with the argument's name", () => {
     const { options } = scratch(t);
     for (const targets of [undefined, 42, [42], {}])
       await assert.rejects(waitSessions(targets, options), invalid(/target|session_key/));
+  });
+
+  test("an option that the function would ignore", async (t) => {
+    const stateDir = scratch(t).dir;
+    const calls = {
+      timeoutSeconds: () => checkSession("a", { stateDir, timeoutSeconds: 5 }),
+      onProgress: () => checkSession("a", { stateDir, onProgress() {} }),
+      failFast: () => waitSession("a", { stateDir, failFast: true }),
+      parent: () => waitSessions(["a"], { stateDir, parent: "b" }),
+      after: () => listSessions({ stateDir, after: "8h" }),
+      agentId: () => listSessions({ stateDir, agentId: "ops" }),
+      outcome: () => listSessions({ stateDir, outcome: "bad" }),
+    };
+    for (const [name, call] of Object.entries(calls)) await assert.rejects(call, invalid(new RegExp(name)));
   });
 
   test("a listing whose parent is no text", async (t) => {

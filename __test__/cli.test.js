@@ -3,7 +3,7 @@ import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { startGateway } from "./support/gateway.js";
-import { aLookLater, assertFields, check, scratch, scratchFolder, until, woken } from "./support/harness.js";
+import { aLookLater, assertFields, check, scratch, scratchFolder, until, wait, woken } from "./support/harness.js";
 import {
   EXECUTABLE,
   HAS_PROC,
@@ -208,6 +208,42 @@ describe("options", () => {
       stdout: new RegExp(`${keys[1]}.*builder|builder.*${keys[1]}`),
     });
   });
+});
+
+describe("a child that needs a person", () => {
+  test("--attention exits 124 with the question, and no hint for a model", async (t) => {
+    const state = scratch(t);
+    const { key } = state.spawn().ask("Which branch?");
+    const found = await woken(cli(state, ["wait", key, "--attention"]));
+    assertFields(found, { code: 124, stdout: "", stderr: `sessions-wait: ${key}: paused. It asks: Which branch?\n` });
+  });
+
+  test("--max-idle exits 124", async (t) => {
+    const state = scratch(t);
+    const { key } = state.ago(600, () => state.spawn());
+    assertFields(await woken(cli(state, ["wait", key, "--max-idle", "5m"])), { code: 124, stderr: /nothing for 10m/ });
+  });
+
+  test("in Node, a question wakes the process once", async (t) => {
+    const state = scratch(t);
+    const child = state.spawn().ask("Which branch?");
+    assertFields(await woken(wait(state, child, { attention: true })), { status: "running", woke_for: "question" });
+    assertFields(await wait(state, child, { attention: true, timeoutSeconds: 0.1 }), { status: "timeout", needs: "answer" });
+    child.resume().ask("And which tag?");
+    assertFields(await woken(wait(state, child, { attention: true })), { woke_for: "question", question: "And which tag?" });
+  });
+});
+
+test("a state folder that is not there is an error for every command", async () => {
+  const dir = join(scratchFolder(), "typo");
+  for (const args of [["list"], ["list", "--tree", "a"], ["check", "a"], ["wait", "a", "--timeout", "0"], ["watch", "--timeout", "0"]]) {
+    assertFields({ args, ...(await cli({ dir }, args)) }, { code: 5, stdout: "", stderr: /no state folder at .*typo/ });
+  }
+});
+
+test("completions know the commands and their flags", async () => {
+  const complete = 'source <("$0" completions bash); COMP_WORDS=(sessions-wait list --ou); COMP_CWORD=2; $(complete -p sessions-wait | grep -o "_sessions[^ ]*") sessions-wait --ou list; echo "${COMPREPLY[@]}"';
+  assertFields(await start("bash", ["-c", complete, EXECUTABLE]).done, { stdout: "--outcome\n" });
 });
 
 describe("ways to start it", () => {

@@ -57,8 +57,9 @@ for (const page of PAGES) {
 }
 
 test("nothing is left out", () => {
-  const help = ["wait", "list", "mcp"].map((command) => execFileSync(EXECUTABLE, [command, "--help"], { encoding: "utf8" }));
-  const [options, reports] = read("index.d.ts").split("export type Options")[1].split("export type Group");
+  const help = ["wait", "watch", "list", "mcp"].map((command) => execFileSync(EXECUTABLE, [command, "--help"], { encoding: "utf8" }));
+  const shapes = read("js/shapes.d.ts").split(/^(?=export )/m);
+  const [options, reports] = [true, false].map((wanted) => shapes.filter((shape) => /^.*Options/.test(shape) === wanted).join(""));
   const expected = {
     "docs/cli.md": all(help.join(""), /^ +(--[\w-]+)/gm),
     "docs/tools.md": [...tools.map((tool) => tool.parameters), configSchema].flatMap(({ properties }) => Object.keys(properties)),

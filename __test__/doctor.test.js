@@ -1,7 +1,7 @@
 // `sessions-wait doctor` names each fault, and what fixes it.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { rmSync, symlinkSync } from "node:fs";
+import { chmodSync, rmSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, test } from "node:test";
 import { replaceFile } from "./support/files.js";
@@ -173,6 +173,19 @@ test("a state folder that is not there", async () => {
   const found = await cli({ dir: join(scratchFolder(), "typo") }, ["doctor"]);
   assertFields(found, { code: 1, stdout: /no state folder.*--state-dir/s });
 });
+
+// Without its capabilities, even root is bound by permissions.
+if (spawnSync("unshare", ["-U", "true"]).status === 0) {
+  test("a state folder that may not be entered", async (t) => {
+    const { home, dir } = healthy(t);
+    for (const locked of [dir, home]) {
+      chmodSync(locked, 0);
+      const found = await start("unshare", ["-U", EXECUTABLE, "doctor", "--state-dir", dir]).done;
+      chmodSync(locked, 0o700);
+      assertFields(found, { code: 1, stdout: /cannot be entered: Permission denied.*gateway's user/s });
+    }
+  });
+}
 
 const [program, ...args] = withoutInotify("max_inotify_instances");
 if (spawnSync(program, [...args, "true"]).status === 0) {

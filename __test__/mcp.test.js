@@ -57,6 +57,31 @@ describe("the server", { concurrency: true }, () => {
     );
   });
 
+  test("names the child in its progress, and wakes once for its question", async (t) => {
+    const state = scratch(t);
+    const [server, child, notes] = [await connect(t, state), state.spawn({ label: "builder" }), []];
+    const report = server.wait({ session_key: child.key }, { onprogress: ({ message }) => notes.push(message) });
+    await until("progress names it", () => notes.includes("builder: running"));
+    child.ask("Which branch?");
+    assertFields(await woken(report), { woke_for: "question" });
+    assertFields(await server.wait({ session_key: child.key, timeout_seconds: 0.1 }), { status: "timeout", needs: "answer" });
+  });
+
+  test("gives every kind of reply as structured content that fits its schema", async (t) => {
+    const state = scratch(t);
+    const server = await connect(t, state);
+    // From here on the client checks each reply against the schema.
+    assert.ok((await server.client.listTools()).tools.every(({ outputSchema }) => outputSchema.properties.outcome));
+    const children = [state.spawn().finish("x".repeat(50_000)), state.spawn().fail(), state.spawn().useTool(), state.spawn().ask("Why?")];
+    const keys = [...children.map(({ key }) => key), KEY];
+    for (const target of [...keys.map((session_key) => ({ session_key })), { session_keys: keys }]) {
+      for (const [name, args] of [["sessions_check"], ["sessions_wait", { timeout_seconds: 0.01 }]]) {
+        const { content, structuredContent } = await server.call(name, { ...target, ...args });
+        assert.deepEqual(structuredContent, JSON.parse(content[0].text));
+      }
+    }
+  });
+
   test("ends a cancelled wait, and goes on serving", async (t) => {
     const state = scratch(t);
     const server = await connect(t, state);
@@ -164,6 +189,22 @@ describe("with no caller to judge by", { concurrency: true }, () => {
     const report = await server.check({ session_key: "8d30ee5d" });
     assertFields(report, { status: "ambiguous" });
     assert.doesNotMatch(JSON.stringify(report), /71c2/);
+  });
+
+  test("its descriptions and arguments are those of its mode", async (t) => {
+    const { state } = populate(t);
+    const [strict, open] = await Promise.all([connect(t, state), connect(t, state, "--all-sessions")]);
+    assert.doesNotMatch(JSON.stringify((await strict.client.listTools()).tools.map((tool) => [tool.description, tool.inputSchema])), /label|no target|"after"/);
+    await assert.rejects(strict.check({ session_key: KEY, after: "8h" }), /after/);
+    assert.ok((await open.client.listTools()).tools.every(({ inputSchema }) => inputSchema.properties.after));
+  });
+
+  test("--all-sessions lists, and takes after", async (t) => {
+    const { state } = populate(t);
+    state.ago(3 * 86_400, () => state.spawn({ label: "builder" }).finish("Days ago."));
+    const server = await connect(t, state, "--all-sessions");
+    assert.deepEqual((await server.check({})).sessions.map(({ status }) => status), ["running", "closed", "closed"]);
+    assertFields(await server.wait({ session_key: "builder", after: "8h" }), ok("Built."));
   });
 
   test("--all-sessions lifts that", async (t) => {

@@ -60,10 +60,16 @@ export function platform() {
   return `${base}-${readFileSync("/proc/self/maps", "latin1").includes("ld-musl") ? "musl" : "gnu"}`;
 }
 
-/**
- * @param {string} code
- * @param {string} message
- */
-export function failure(code, message) {
-  return Object.assign(new Error(message), { code });
+export class SessionsWaitError extends Error {
+  /**
+   * @param {string} code
+   * @param {string} message
+   */
+  constructor(code, message) {
+    super(message);
+    this.code = code;
+  }
 }
+SessionsWaitError.prototype.name = "SessionsWaitError";
+
+export const failure = (/** @type {string} */ code, /** @type {string} */ message) => new SessionsWaitError(code, message);

@@ -3,9 +3,9 @@
 // With --check it writes nothing, and fails if a file is out of date.
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { compile } from "json-schema-to-typescript";
 import { native } from "../js/native.js";
 import { PACKAGE, PLATFORMS, platformManifest } from "./packages.mjs";
-import { declarations } from "./typescript.mjs";
 
 const NOTICE = "// Written by `npm run generate` from the Rust source. Do not edit.\n";
 const inRoot = (/** @type {string} */ name) => new URL(`../${name}`, import.meta.url);
@@ -32,10 +32,28 @@ const manifest = {
 
 const constants = { identity, activation: manifest.activation, configSchema: schemas.config, tools: schemas.tools };
 const exported = Object.entries(constants).map(([name, value]) => `export const ${name} = ${pretty(value)};\n`);
+const definitions = { ...schemas.options, ...schemas.replies, ErrorCode: { enum: schemas.errorCodes } };
+const anyOf = Object.keys(definitions).map((name) => ({ $ref: `#/definitions/${name}` }));
+const shapes = JSON.parse(JSON.stringify({ anyOf, definitions }), withoutNulls);
+
+/**
+ * Rust's schemas let each optional field be null, but it is left out instead unless it is marked `x-nullable`.
+ * @param {string} _
+ * @param {any} schema
+ */
+function withoutNulls(_, schema) {
+  for (const [name, field] of Object.entries(schema?.properties ?? {})) {
+    if (schema.required?.includes(name) || field["x-nullable"]) continue;
+    if (Array.isArray(field.type)) field.type = field.type[0];
+    if (field.anyOf) schema.properties[name] = field.anyOf[0];
+  }
+  return schema;
+}
+
 const files = {
   "openclaw.plugin.json": `${pretty(manifest)}\n`,
   "js/generated.js": [NOTICE, ...exported].join("\n"),
-  "index.d.ts": `${NOTICE}\n${declarations(schemas)}`,
+  "js/shapes.d.ts": await compile(shapes, "Shapes", { bannerComment: NOTICE, additionalProperties: false }),
   ...Object.fromEntries(PLATFORMS.map((name) => [`npm/${name}/package.json`, `${pretty(platformManifest(name))}\n`])),
 };
 

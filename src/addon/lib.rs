@@ -4,6 +4,7 @@
 #![expect(clippy::needless_pass_by_value, reason = "napi passes strings by value")]
 
 mod launch;
+mod library;
 mod link;
 mod request;
 mod tool;

@@ -1,26 +1,26 @@
-//! `wait`, `check` and `list`.
+//! `wait`, `check`, `watch` and `list`.
 
 use sessions_wait_core::Result;
-use sessions_wait_core::report::Report;
+use sessions_wait_core::report::{Reply, Report};
 use sessions_wait_core::time::Time;
 use sessions_wait_core::wait::options::{Mode, Options};
-use sessions_wait_core::wait::{self, Setting, Targets};
+use sessions_wait_core::wait::{self, Setting, Targets, Watched};
 
-use crate::arguments::{Cli, List, Look};
+use crate::arguments::{Cli, List, Look, Watch};
 use crate::exit::Exit;
 use crate::terminal::live::Live;
+use crate::terminal::{events, results, table, words};
 use crate::{reader, terminal};
 
 pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode) -> Result<Exit> {
-    let began_at = Time::now();
+    let (began_at, engine, home) = (Time::now(), reader::engine()?, cli.home()?);
     let targets = match (&look.children_of, &look.targets[..]) {
         (Some(parent), _) => Targets::ChildrenOf(options.target(parent, "--children-of")?),
         (None, [one]) if options.min_finished <= Some(1) => Targets::One(options.target(one, "TARGET")?),
         (None, several) => options.targets(several, "TARGET")?,
     };
-    let live = Live::start(&look.targets).filter(|_| mode == Mode::Wait);
-    let setting =
-        Setting { progress: live.as_ref().map(Live::progress), ..Setting::new(reader::engine()?, cli.home()?) };
+    let live = (mode == Mode::Wait).then(|| Live::of_wait(look)).flatten();
+    let setting = Setting { progress: live.as_ref().map(Live::progress), ..Setting::new(engine.clone(), home.clone()) };
     let reply = wait::run(&options.call(setting, mode)?, targets).await;
     drop(live);
     let mut reply = reply?;
@@ -29,46 +29,68 @@ pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode)
     if cli.json {
         terminal::print_json(&reply);
     } else {
-        terminal::results::print(&reply);
+        results::print(&reply, &home);
+        for report in reply.reports() {
+            if let Report::Ambiguous { candidates: Some(keys), .. } = report {
+                let (options, keys) = (Options::default(), keys.iter().map(ToString::to_string).collect::<Vec<_>>());
+                let check = options.call(Setting::new(engine.clone(), home.clone()), Mode::Check)?;
+                results::print_candidates(wait::run(&check, options.targets(&keys, "TARGET")?).await?.reports());
+            }
+        }
     }
     if mode == Mode::Wait && options.after.is_none() {
-        reply.reports().iter().for_each(|report| note_old_end(report, began_at));
+        note_old_ends(&reply, began_at);
     }
     Ok(Exit::of_reply(&reply))
 }
 
 /// A script that has just sent a message may have been answered with the turn before it.
-fn note_old_end(report: &Report, began_at: Time) {
-    if let Some(ended_at) = report.about().and_then(|about| about.ended_at).filter(|ended_at| *ended_at < began_at) {
-        let ago = terminal::short_duration(began_at.since(ended_at));
-        terminal::note(&format!(
-            "{} had already ended, {ago} ago. To wait for its next turn, pass --after now.",
-            report.key()
-        ));
-    }
+fn note_old_ends(reply: &Reply, began_at: Time) {
+    let ends = reply.reports().iter().filter_map(|report| Some((report.about()?.ended_at?, report)));
+    let old: Vec<_> = ends.filter(|(ended_at, _)| *ended_at < began_at).collect();
+    let Some((ended_at, oldest)) = old.iter().min_by_key(|(ended_at, _)| *ended_at) else { return };
+    let (name, ago) = (results::name_on_stderr(oldest), words::duration(began_at.since(*ended_at)));
+    terminal::note(&match old.len() {
+        1 => format!("{name} had already ended, {ago} ago. To wait for a later run, pass --after."),
+        count => format!("{count} had already ended, up to {ago} ago. To count only later runs, pass --after."),
+    });
+}
+
+pub async fn watch(cli: &Cli, watch: &Watch) -> Result<Exit> {
+    let (options, look, home) = (watch.options(), &watch.look, cli.home()?);
+    let watched = if look.targets.is_empty() {
+        let parent = look.children_of.as_deref().map(|parent| options.target(parent, "--children-of"));
+        options.sessions(parent.transpose()?)?
+    } else {
+        Watched::Targets(options.targets(&look.targets, "TARGET")?)
+    };
+    let live = Live::of_watch();
+    let setting =
+        Setting { progress: live.as_ref().map(Live::progress), ..Setting::new(reader::engine()?, home.clone()) };
+    let call = options.watch(setting)?;
+    let printer = events::Printer::start(cli.json, home, live.as_ref().map(Live::bar))?;
+    let group = wait::watch(&call, watched, &|report| printer.print(report)).await;
+    drop(live);
+    printer.finish();
+    Ok(group?.map_or(Exit::Ok, |group| Exit::of_reply(&Reply::Group(group))))
 }
 
 pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
-    let options = Options::default();
-    let parent = list.children_of.as_deref().map(|parent| options.target(parent, "--children-of")).transpose()?;
-    let call = options.call(Setting::new(reader::engine()?, cli.home()?), Mode::Check)?;
-    let reports = wait::list(&call, parent.clone(), list.active).await?;
-    // A mistyped parent must not pass for one without children.
-    if let Some(parent) = parent.filter(|_| reports.is_empty()) {
-        let family = wait::run(&call, Targets::ChildrenOf(parent)).await?;
-        if let [unknown @ Report::NotFound { .. }] = family.reports() {
-            terminal::note(unknown.hint().unwrap_or_default());
+    let ((options, filter), home) = (list.options()?, cli.home()?);
+    let call = options.call(Setting::new(reader::engine()?, home.clone()), Mode::Check)?;
+    let listed = match wait::list(&call, &filter).await? {
+        Ok(listed) => listed,
+        // A mistyped parent must not pass for one without children.
+        Err(unknown) => {
+            terminal::note(&format!("{}: {}", unknown.key(), words::remarks(&unknown, &home).join(" ")));
             return Ok(Exit::NotFound);
         }
-    }
+    };
     if cli.json {
-        terminal::print_json(&reports);
+        terminal::print_json(&listed.iter().map(|one| &one.report).collect::<Vec<_>>());
     } else {
-        terminal::table::print(&reports);
+        table::print(&listed, list.tree);
     }
-    Ok(if reports.iter().any(|report| Exit::of_report(report) == Exit::Unreadable) {
-        Exit::Unreadable
-    } else {
-        Exit::Ok
-    })
+    let has_unreadable = listed.iter().any(|one| Exit::of_report(&one.report) == Exit::Unreadable);
+    Ok(if has_unreadable { Exit::Unreadable } else { Exit::Ok })
 }

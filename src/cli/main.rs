@@ -11,7 +11,7 @@ mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use sessions_wait_core::disk::database::protocol;
 use sessions_wait_core::wait::options::Mode;
 use sessions_wait_core::{Error, Result};
@@ -43,9 +43,18 @@ fn run(cli: &Cli) -> Result<Exit> {
     match &cli.command {
         Command::Wait(wait) => block_on(commands::wait_or_check(cli, &wait.look, wait.options(), Mode::Wait)),
         Command::Check(look) => block_on(commands::wait_or_check(cli, look, look.options(), Mode::Check)),
+        Command::Watch(watch) => block_on(commands::watch(cli, watch)),
         Command::List(list) => block_on(commands::list(cli, list)),
         Command::Doctor => Ok(doctor::run(&cli.home()?, reader::executable()?, cli.json)),
         Command::Mcp(server) => block_on(mcp::serve(cli.home()?, server)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(*shell, &mut Cli::command(), "sessions-wait", &mut script);
+            // For bash, clap_complete takes the hyphen in the program's name for the start of a subcommand.
+            let script = String::from_utf8_lossy(&script).replace("sessions__subcmd__wait", "sessions__wait");
+            terminal::print(script.trim_end());
+            Ok(Exit::Ok)
+        }
         Command::Schemas => {
             terminal::print_json(&schemas::all());
             Ok(Exit::Ok)

@@ -1,5 +1,6 @@
 //! The two tools over MCP, for setups where the plugin cannot be installed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
@@ -10,14 +11,15 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Home;
+use sessions_wait_core::report::Report;
 use sessions_wait_core::tools::patience::Patience;
-use sessions_wait_core::wait::{Access, Progress, Setting};
+use sessions_wait_core::wait::{Access, Progress, Setting, Woken};
 use sessions_wait_core::{Error, Result, tools};
 use tokio::sync::watch;
 
 use crate::arguments::Mcp;
 use crate::exit::Exit;
-use crate::terminal;
+use crate::terminal::words;
 
 /// Some clients give up on a call that sends no progress.
 const HEARTBEAT: Duration = Duration::from_secs(5);
@@ -26,16 +28,18 @@ struct Server {
     engine: Engine,
     home: Home,
     all_sessions: bool,
-    patience: Patience,
+    longest: Duration,
+    /// A server has one client, so this is what that client has been woken for.
+    woken: Woken,
 }
 
 pub async fn serve(home: Home, options: &Mcp) -> Result<Exit> {
-    let patience = Patience::fixed(options.max_wait.0.min(sessions_wait_core::limits::TIMEOUT));
     let server = Server {
         engine: Engine::new(crate::reader::executable()?),
         home,
         all_sessions: options.all_sessions,
-        patience,
+        longest: options.max_wait.0.min(sessions_wait_core::limits::TIMEOUT),
+        woken: Woken::new(),
     };
     let running = server.serve(rmcp::transport::stdio()).await;
     let running = running
@@ -53,13 +57,16 @@ impl ServerHandler for Server {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let tools = tools::definitions().map(|tool| {
-            let description =
-                format!("{} On this server, always name the child, by its key or run id.", tool.description);
+        let output_schema = takes_structure(&context).then(|| Arc::new(tools::mcp::output_schema()));
+        let tools = tools::mcp::definitions(self.all_sessions, self.longest).map(|tool| {
             let annotations = ToolAnnotations::new().read_only(true).open_world(false);
-            Tool::new(tool.name, description, tool.parameters).with_title(tool.label).with_annotations(annotations)
+            let mut tool = Tool::new(tool.name, tool.description, tool.parameters)
+                .with_title(tool.label)
+                .with_annotations(annotations);
+            tool.output_schema.clone_from(&output_schema);
+            tool
         });
         Ok(ListToolsResult::with_all_items(tools.into()))
     }
@@ -71,25 +78,42 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let mode = tools::mode_of(&request.name).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let (latest, changes) = watch::channel(String::new());
-        let progress: Progress =
-            Box::new(move |_, report| drop(latest.send(format!("{}: {}", report.key(), terminal::state_of(&report)))));
+        let progress: Progress = Box::new(move |_, report| drop(latest.send(describe(&report))));
         let setting = Setting {
             access: if self.all_sessions { Access::Everything } else { Access::Spawned },
             progress: context.meta.get_progress_token().map(|_| progress),
+            told: self.woken.marks(),
             ..Setting::new(self.engine.clone(), self.home.clone())
         };
         let outcome = tokio::select! {
             biased;
-            outcome = tools::call(mode, request.arguments.into(), setting, self.patience) => outcome,
+            outcome = tools::mcp::call(mode, request.arguments.into(), setting, Patience::fixed(self.longest)) => outcome,
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("The call was cancelled.", None)),
             never = send_progress(&context, changes) => match never {},
         };
         Ok(match outcome {
-            Ok(text) => CallToolResult::success(vec![ContentBlock::text(text)]),
+            Ok((text, wakes)) => {
+                self.woken.remember(wakes);
+                let structured = takes_structure(&context).then(|| serde_json::from_str(&text).ok()).flatten();
+                let mut result = CallToolResult::success(vec![ContentBlock::text(text)]);
+                result.structured_content = structured;
+                result
+            }
             Err(error) => CallToolResult::error(vec![ContentBlock::text(format!("{}: {error}", error.code()))]),
         }
         .into())
     }
+}
+
+/// OpenClaw shows its model `structuredContent` spread over many lines, on 2026.9 beside the text, and then cuts
+/// what is too long. A page that fitted would so lose its end.
+fn takes_structure(context: &RequestContext<RoleServer>) -> bool {
+    context.peer.peer_info().is_none_or(|client| !client.client_info.name.starts_with("openclaw"))
+}
+
+fn describe(report: &Report) -> String {
+    let tool = report.unfinished().and_then(|one| one.activity.as_ref()).map(|tool| format!(", in {tool}"));
+    format!("{}: {}{}", words::name(report), words::state_or_need(report), tool.unwrap_or_default())
 }
 
 async fn send_progress(

@@ -16,6 +16,8 @@ pub enum Error {
     Refused(String),
     #[error("Cannot read {}: {reason}. Check the file and its permissions, or run `sessions-wait doctor`.", path.display())]
     Unreadable { path: PathBuf, reason: String },
+    #[error("There is no state folder at {}. Name the gateway's with --state-dir, --profile or OPENCLAW_STATE_DIR (in Node, stateDir).", path.display())]
+    NoStateFolder { path: PathBuf },
     #[error("Cannot read {}: {limit}.", path.display())]
     StoreLimit { path: PathBuf, limit: &'static str },
     #[error("{} has an unknown shape: {reason}. A newer sessions-wait may support it.", path.display())]
@@ -40,6 +42,17 @@ pub enum Error {
 }
 
 impl Error {
+    /// All that `code` gives.
+    pub const CODES: [&str; 7] = [
+        "INVALID_ARGUMENT",
+        "LIMIT_EXCEEDED",
+        "REFUSED",
+        "STATE_UNREADABLE",
+        "UNSUPPORTED_STORE",
+        "BINARY_MISSING",
+        "INTERNAL",
+    ];
+
     pub fn unreadable(path: &Path, reason: impl Display) -> Self {
         Self::Unreadable { path: path.into(), reason: reason.to_string() }
     }
@@ -72,6 +85,7 @@ impl Error {
             Self::ArgumentLimit(_) | Self::StoreLimit { .. } => "LIMIT_EXCEEDED",
             Self::Refused(_) => "REFUSED",
             Self::Unreadable { .. }
+            | Self::NoStateFolder { .. }
             | Self::Slow { .. }
             | Self::Postgres { .. }
             | Self::ServerAway { .. }
@@ -93,6 +107,7 @@ impl Error {
             || matches!(
                 self,
                 Self::Unreadable { .. }
+                    | Self::NoStateFolder { .. }
                     | Self::UnknownShape { .. }
                     | Self::Slow { .. }
                     | Self::Postgres { may_pass: true, .. }

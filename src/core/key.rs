@@ -72,6 +72,13 @@ impl SessionKey {
         Some(job.split_once(":run:").map_or((job, None), |(job, session_id)| (job, Some(session_id))))
     }
 
+    /// The job's key for the key of one cron run, and otherwise this key.
+    pub fn without_cron_run(&self) -> Self {
+        self.split_once(":run:")
+            .filter(|_| self.cron_job().is_some())
+            .map_or_else(|| self.clone(), |(job, _)| job.into())
+    }
+
     /// The UUID of a key that ends in `acp:<uuid>` or `subagent:<uuid>`.
     pub fn child_id(&self) -> Option<&str> {
         let mut segments = self.rsplit(':');

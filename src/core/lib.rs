@@ -13,6 +13,7 @@ pub mod error;
 pub mod facts;
 pub mod home;
 pub mod key;
+pub mod library;
 pub mod limits;
 pub mod look;
 pub mod report;

@@ -22,10 +22,16 @@ pub struct Store {
 }
 
 pub fn examine(disk: &mut Disk, layout: &Layout, findings: &mut Findings) -> Vec<Store> {
-    let state_dir = &layout.home.state_dir;
-    if !state_dir.is_dir() {
-        let fix = "Pass --state-dir or --profile, or set OPENCLAW_STATE_DIR as it is set for the gateway";
-        findings.add("no_state_folder", format!("There is no state folder at {}.", state_dir.display()), fix);
+    if let Err(error) = layout.home.check_state_dir() {
+        let state_dir = layout.home.state_dir.display();
+        if let Error::Unreadable { reason, .. } = error {
+            let problem = format!("The state folder {state_dir} cannot be entered: {reason}.");
+            findings.add("state_folder_unreadable", problem, "Run this as the gateway's user");
+        } else {
+            let fix = "Pass --state-dir or --profile, or set OPENCLAW_STATE_DIR as it is set for the gateway";
+            findings.add("no_state_folder", format!("There is no state folder at {state_dir}."), fix);
+        }
+        return Vec::new();
     }
     if let Some(error) = &layout.config_error {
         findings.add("config_unreadable", error.to_string(), "openclaw config validate");

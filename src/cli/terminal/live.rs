@@ -1,54 +1,81 @@
-//! A line for each child while `wait` runs, on a terminal only.
+//! A line for each run while `wait` or `watch` follows it, on a terminal only.
 
 use std::collections::BTreeMap;
-use std::io::{IsTerminal, stderr};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use console::Term;
+use console::Alignment::{Left, Right};
+use console::{Term, style};
 use indicatif::{ProgressBar, ProgressStyle};
-use sessions_wait_core::report::Report;
-use sessions_wait_core::time::Time;
+use sessions_wait_core::report::{Report, family};
 use sessions_wait_core::wait::Progress;
 use tokio::task::JoinHandle;
 
-use super::{one_line, short_duration, state_of, style_of};
+use super::columns::{self, Column, cut};
+use super::{one_line, style_of, table, words};
+use crate::arguments::Look;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
-const NAME_WIDTH: usize = 24;
 
-enum Line {
-    Sought(String),
-    Seen(Report),
+#[derive(Default)]
+struct Lines {
+    /// The targets that have not been found yet, by position.
+    sought: BTreeMap<usize, String>,
+    seen: BTreeMap<usize, Report>,
+    /// What to say while there are none.
+    if_none: &'static str,
+    /// `watch` prints the ends itself.
+    drops_closed: bool,
+    is_tree: bool,
 }
 
-type Lines = Arc<Mutex<BTreeMap<usize, Line>>>;
-
 pub struct Live {
-    lines: Lines,
+    lines: Arc<Mutex<Lines>>,
     bar: ProgressBar,
     drawing: JoinHandle<()>,
 }
 
 impl Live {
-    pub fn start(targets: &[String]) -> Option<Self> {
-        let style = ProgressStyle::with_template("{msg}").ok().filter(|_| stderr().is_terminal())?;
-        let lines = Lines::new(Mutex::new(targets.iter().cloned().map(Line::Sought).enumerate().collect()));
-        let bar = ProgressBar::new_spinner().with_style(style);
+    pub fn of_wait(look: &Look) -> Option<Self> {
+        let sought = look.targets.iter().cloned().enumerate().filter(|_| !look.tree).collect();
+        Self::start(Lines { sought, if_none: "Waiting for a run to start.", is_tree: look.tree, ..Lines::default() })
+    }
+
+    /// Not where another program in the pipe may be writing to the same screen.
+    pub fn of_watch() -> Option<Self> {
+        let lines =
+            Lines { if_none: "Nothing is at work. Ctrl-C stops watching.", drops_closed: true, ..Lines::default() };
+        Term::stdout().is_term().then(|| Self::start(lines)).flatten()
+    }
+
+    fn start(lines: Lines) -> Option<Self> {
+        let style = ProgressStyle::with_template("{msg}").ok().filter(|_| Term::stderr().is_term())?;
+        let (lines, bar) = (Arc::new(Mutex::new(lines)), ProgressBar::new_spinner().with_style(style));
         let (to_draw, to_draw_on) = (lines.clone(), bar.clone());
         let drawing = tokio::spawn(async move {
             loop {
                 tokio::time::sleep(REDRAW_EVERY).await;
-                to_draw_on.set_message(draw(&to_draw.lock().unwrap_or_else(PoisonError::into_inner)));
+                to_draw_on.set_message(to_draw.lock().unwrap_or_else(PoisonError::into_inner).draw());
             }
         });
         Some(Self { lines, bar, drawing })
     }
 
+    pub fn bar(&self) -> ProgressBar {
+        self.bar.clone()
+    }
+
     pub fn progress(&self) -> Progress {
         let lines = self.lines.clone();
-        Box::new(move |position, report| {
-            lines.lock().unwrap_or_else(PoisonError::into_inner).insert(position, Line::Seen(report.without_result()));
+        Box::new(move |position, mut report| {
+            let mut lines = lines.lock().unwrap_or_else(PoisonError::into_inner);
+            lines.sought.remove(&position);
+            report.shorten();
+            if lines.drops_closed && report.unfinished().is_none() {
+                lines.seen.remove(&position);
+            } else {
+                lines.seen.insert(position, report.without_result());
+            }
         })
     }
 }
@@ -60,28 +87,47 @@ impl Drop for Live {
     }
 }
 
-/// As many lines as fit on the screen, each cut to its width.
-fn draw(lines: &BTreeMap<usize, Line>) -> String {
-    let (height, width) = Term::stderr().size();
-    let shown = usize::from(height).saturating_sub(2).max(1);
-    let more = (lines.len() > shown).then(|| format!("and {} more", lines.len() - shown));
-    let fit =
-        |line: &Line| console::truncate_str(&draw_one(line), usize::from(width).saturating_sub(1), "…").into_owned();
-    lines.values().take(shown).map(fit).chain(more).collect::<Vec<_>>().join("\n")
+impl Lines {
+    /// As many lines as fit on the screen, each cut to its width.
+    fn draw(&self) -> String {
+        let (height, width) = Term::stderr().size();
+        let (height, room) = (usize::from(height).saturating_sub(3).max(1), usize::from(width).saturating_sub(1));
+        let mut reports: Vec<_> = self.seen.values().collect();
+        if self.is_tree {
+            let latest: BTreeMap<_, _> = self.seen.iter().map(|(position, report)| (report.key(), position)).collect();
+            let is_latest = |(position, report)| (latest[Report::key(report)] == position).then_some(report);
+            reports = family::in_tree_order(self.seen.iter().filter_map(is_latest).collect(), |report| report);
+        }
+        let count = reports.len() + self.sought.len();
+        if count > height {
+            reports.retain(|report| report.unfinished().is_some());
+            reports.truncate(height);
+        }
+        let branches = if self.is_tree { table::branches(&reports) } else { vec![<_>::default(); reports.len()] };
+        let of_each = |cell: fn(&Report) -> String| reports.iter().map(move |report| cell(report));
+        let mut columns = [
+            Column::new("name", Left, of_each(words::name).zip(branches).map(|(name, (branch, _))| branch + &name)),
+            Column::new("", Left, of_each(|one| style_of(one).apply_to(words::state_or_need(one)).to_string())),
+            Column::new("", Right, of_each(words::elapsed)),
+            Column::new("", Left, of_each(doing)),
+        ];
+        columns::narrow(&mut columns, "name", room / 3, room);
+        let mut lines: Vec<_> = (0..reports.len()).map(|row| columns::line(&columns, Some(row))).collect();
+        lines.extend(self.sought.values().map(|target| format!("{}  looking for it", one_line(target))));
+        lines.truncate(height);
+        lines.extend((count > lines.len()).then(|| format!("and {} more", count - lines.len())));
+        if lines.is_empty() {
+            lines.push(style(self.if_none).dim().to_string());
+        }
+        let gap = if self.drops_closed { "\n" } else { "" };
+        format!("{gap}{}", lines.iter().map(|line| cut(line, room)).collect::<Vec<_>>().join("\n"))
+    }
 }
 
-fn draw_one(line: &Line) -> String {
-    let column =
-        |name: &str| console::pad_str(&one_line(name), NAME_WIDTH, console::Alignment::Left, Some("…")).into_owned();
-    let report = match line {
-        Line::Sought(target) => return format!("{}  looking for it", column(target)),
-        Line::Seen(report) => report,
-    };
-    let about = report.about();
-    let name = about.map_or(report.key(), |about| about.label.as_deref().unwrap_or(about.session_key.bare()));
-    let elapsed =
-        about.and_then(|about| Some(short_duration(about.ended_at.unwrap_or_else(Time::now).since(about.started_at?))));
-    let latest = about.and_then(|about| about.last_message.as_deref()).map(one_line);
-    let state = style_of(report).for_stderr().apply_to(format!("{:9}", state_of(report)));
-    format!("{}  {state} {:>6}  {}", column(name), elapsed.unwrap_or_default(), latest.unwrap_or_default())
+fn doing(report: &Report) -> String {
+    words::trouble(report).unwrap_or_else(|| {
+        let tool = report.unfinished().and_then(|one| one.activity.as_ref()).map(|tool| format!("[{tool}] "));
+        let text = report.about().and_then(|about| about.last_message.as_deref());
+        one_line(&format!("{}{}", tool.unwrap_or_default(), text.unwrap_or_default()))
+    })
 }

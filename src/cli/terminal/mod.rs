@@ -1,12 +1,14 @@
 //! Everything that is printed. A child's text never reaches a terminal with its control characters.
 
+mod columns;
+pub mod events;
 pub mod live;
 pub mod results;
 pub mod table;
+pub mod words;
 
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
-use std::time::Duration;
 
 use console::Style;
 use serde::Serialize;
@@ -14,14 +16,20 @@ use sessions_wait_core::report::Report;
 
 use crate::exit::Exit;
 
-/// A reader that has gone away, as `head` does, is no error. Any other failure would lose the result.
+/// A reader that has gone away, as `head` does, is no error.
 pub fn print(text: &str) {
+    try_print(text);
+}
+
+/// Says whether anyone still reads. Any other failure would lose the result, and ends the process.
+fn try_print(text: &str) -> bool {
     let mut stdout = io::stdout().lock();
-    if let Err(error) = writeln!(stdout, "{text}").and_then(|()| stdout.flush())
-        && error.kind() != io::ErrorKind::BrokenPipe
-    {
-        note(&format!("Cannot write the output: {error}."));
-        std::process::exit(Exit::Unreadable.code().into());
+    match writeln!(stdout, "{text}").and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            note(&format!("Cannot write the output: {error}."));
+            std::process::exit(Exit::Unreadable.code().into());
+        }
+        written => written.is_ok(),
     }
 }
 
@@ -31,21 +39,30 @@ pub fn print_untrusted(text: &str) {
 }
 
 pub fn print_json(value: &impl Serialize) {
+    print(&json_line(value));
+}
+
+fn json_line(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).unwrap_or_default();
-    // JSON escapes only some control characters by itself.
+    // JSON escapes only some control characters by itself, and some readers end a line at U+2028.
     let escape = |mut text: String, letter: char| {
-        if drives_terminal(letter) {
+        if drives_terminal(letter) || matches!(letter, '\u{2028}' | '\u{2029}') {
             let _ = write!(text, "\\u{:04x}", u32::from(letter));
         } else {
             text.push(letter)
         }
         text
     };
-    print(&json.chars().fold(String::with_capacity(json.len()), escape));
+    json.chars().fold(String::with_capacity(json.len()), escape)
 }
 
 pub fn note(text: &str) {
-    let _ = writeln!(io::stderr(), "sessions-wait: {}", harmless(text));
+    aside(&format!("sessions-wait: {}", harmless(text)));
+}
+
+/// For text that has already been made harmless.
+fn aside(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
 }
 
 /// Control characters, and those that reorder a line.
@@ -62,31 +79,13 @@ pub fn one_line(text: &str) -> String {
     harmless(text).split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-/// The outcome, else the phase, else the status, as JSON spells it.
-pub fn state_of(report: &Report) -> String {
-    let word = match report {
-        Report::Closed(closed) => serde_json::to_value(closed.outcome),
-        Report::Timeout { unfinished, .. } | Report::Running(unfinished) => serde_json::to_value(unfinished.phase),
-        other => serde_json::to_value(other).map(|mut report| report["status"].take()),
-    };
-    word.ok().and_then(|word| word.as_str().map(String::from)).unwrap_or_default()
-}
-
 /// `console` leaves the colour out in a pipe, and under `NO_COLOR`.
 pub fn style_of(report: &Report) -> Style {
     match Exit::of_report(report) {
         Exit::Ok => Style::new().green(),
+        Exit::Unfinished if report.unfinished().is_some_and(|one| one.needs.is_some()) => Style::new().yellow(),
         Exit::Unfinished => Style::new().cyan(),
         Exit::Unknown => Style::new().yellow(),
         _ => Style::new().red(),
-    }
-}
-
-pub fn short_duration(length: Duration) -> String {
-    match length.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds % 3600 / 60),
-        seconds => format!("{}d{:02}h", seconds / 86_400, seconds % 86_400 / 3600),
     }
 }

@@ -1,47 +1,94 @@
 //! The output of `wait` and `check`: results on stdout, and what there is to say about them on stderr.
 
-use sessions_wait_core::facts::Outcome;
+use console::Alignment::{Left, Right};
+use console::{Term, style};
+use sessions_wait_core::home::Home;
 use sessions_wait_core::report::{Reply, Report};
 
-use super::{note, one_line, print_untrusted, state_of, style_of};
+use super::columns::{self, Column};
+use super::{aside, harmless, note, one_line, print_untrusted, style_of, table, words};
+use crate::exit::Exit;
 
-pub fn print(reply: &Reply) {
-    for report in reply.reports() {
-        if matches!(reply, Reply::Group(_)) {
-            super::print(&format!("== {} {}", one_line(report.key()), style_of(report).apply_to(state_of(report))));
+pub fn print(reply: &Reply, home: &Home) {
+    let is_for_person = Term::stdout().is_term() && Term::stderr().is_term();
+    for (position, report) in reply.reports().iter().enumerate() {
+        if is_for_person && position > 0 {
+            aside("");
         }
-        if let Report::Closed(closed) = report
-            && let Some(result) = closed.page.as_ref().and_then(|page| page.result.as_ref())
-        {
-            print_untrusted(result.strip_suffix('\n').unwrap_or(result));
-        }
-        let remarks = remarks(report);
-        if !remarks.is_empty() {
-            note(&format!("{}: {}", report.key(), remarks.join(" ")));
-        }
+        if is_for_person { show(report, home) } else { pipe(report, home, matches!(reply, Reply::Group(_))) }
     }
-    if let Reply::Group(group) = reply
-        && let Some(hint) = group.hint.as_ref().filter(|_| group.sessions.is_empty())
-    {
-        note(hint);
+    let Reply::Group(group) = reply else { return };
+    if group.sessions.is_empty() {
+        note(if Exit::of_reply(reply) == Exit::Ok { "That session has no children." } else { "No child has started." });
+    } else if Term::stderr().is_term() && group.sessions.len() > 1 {
+        let is_tree = sessions_wait_core::report::family::parents(group.sessions.iter()).iter().any(Option::is_some);
+        let sessions: Vec<_> = group.sessions.iter().map(|report| (report, &[][..])).collect();
+        aside(&format!("\n{}", table::draw(&sessions, is_tree, Term::stderr().size().1.into()).join("\n")));
+    }
+    let is_to_be_told =
+        |report: &&Report| report.unfinished().is_none() && group.pending.iter().any(|key| **key == *report.key());
+    for parent in group.sessions.iter().filter(is_to_be_told) {
+        note(&format!(
+            "{} is yet to be told of a child's end, and will then have another turn.",
+            name_on_stderr(parent)
+        ));
     }
 }
 
-fn remarks(report: &Report) -> Vec<String> {
-    let is_ok = matches!(report, Report::Closed(closed) if closed.outcome == Outcome::Ok);
-    let mut remarks = Vec::from_iter((!is_ok).then(|| format!("{}.", state_of(report))));
-    match report {
-        Report::Closed(closed) => {
-            remarks.extend(closed.error.clone());
-            let missing = closed.artifacts.iter().flat_map(|artifacts| &artifacts.missing);
-            remarks.extend(missing.map(|glob| format!("It wrote no file that matches {glob}.")));
-        }
-        Report::Error { error, .. } => remarks.push(error.clone()),
-        _ => {}
+fn pipe(report: &Report, home: &Home, is_in_group: bool) {
+    if is_in_group {
+        super::print(&format!("== {} {}", one_line(report.key()), words::state(report)));
     }
-    remarks.extend(report.hint().map(String::from));
-    if let Report::Ambiguous { candidates: Some(candidates), .. } = report {
-        remarks.extend(candidates.iter().map(|key| format!("\n  {key}")));
+    print_result(report);
+    let state = (Exit::of_report(report) != Exit::Ok).then(|| format!("{}.", words::state(report)));
+    let remarks: Vec<_> = state.into_iter().chain(words::remarks(report, home)).collect();
+    if !remarks.is_empty() {
+        note(&format!("{}: {}", name_on_stderr(report), one_line(&remarks.join(" "))));
     }
-    remarks
+}
+
+fn show(report: &Report, home: &Home) {
+    let (name, state) = (style(words::name(report)).bold(), style_of(report).apply_to(words::state_or_need(report)));
+    aside(format!("== {name} {state} {}", style(words::elapsed(report)).dim()).trim_end());
+    print_result(report);
+    for remark in words::remarks(report, home) {
+        aside(&harmless(&remark));
+    }
+}
+
+fn print_result(report: &Report) {
+    if let Report::Closed(closed) = report
+        && let Some(result) = closed.page.as_ref().and_then(|page| page.result.as_ref())
+    {
+        print_untrusted(result.strip_suffix('\n').unwrap_or(result));
+    }
+}
+
+/// A log needs the key, and a person the label.
+pub fn name_on_stderr(report: &Report) -> String {
+    if Term::stderr().is_term() { words::name(report) } else { one_line(report.key()) }
+}
+
+/// Keys stay whole even if the lines wrap.
+pub fn print_candidates(candidates: &[Report]) {
+    let of_each = |cell: fn(&Report) -> String| candidates.iter().map(cell);
+    if !Term::stderr().is_term() {
+        return of_each(|one| one_line(one.key())).for_each(|key| aside(&format!("  {key}")));
+    }
+    let mut columns = vec![
+        Column::new("SESSION", Left, of_each(words::name)),
+        Column::new("STATE", Left, of_each(|one| style_of(one).apply_to(words::state_or_need(one)).to_string())),
+        Column::new("STARTED", Right, of_each(words::age)),
+        Column::new("KEY", Left, of_each(|one| one_line(one.key()))),
+    ];
+    let room = Term::stderr().size().1.into();
+    if columns::width(&columns) > room {
+        let short = |one: &Report| {
+            Some(words::short_key(one)).filter(|id| !id.is_empty()).unwrap_or_else(|| one_line(one.key()))
+        };
+        columns[3] = Column::new("TARGET", Left, of_each(short));
+    }
+    columns::narrow(&mut columns, "SESSION", 12, room);
+    aside(&style(columns::line(&columns, None)).bold().to_string());
+    (0..candidates.len()).for_each(|row| aside(&columns::line(&columns, Some(row))));
 }

@@ -1,37 +1,149 @@
-//! The output of `list`: a table on a terminal, and tab-separated rows in a pipe.
+//! Sessions at a glance: a table on a terminal, and tab-separated rows in a pipe.
 
-use console::{Alignment, Term, measure_text_width, pad_str, style, truncate_str};
-use sessions_wait_core::report::Report;
-use sessions_wait_core::time::Time;
+use std::collections::BTreeMap;
 
-use super::{one_line, short_duration, state_of, style_of};
+use console::Alignment::{Left, Right};
+use console::{Term, style};
+use sessions_wait_core::facts::Usage;
+use sessions_wait_core::report::{Report, family};
+use sessions_wait_core::wait::Listed;
 
-/// On a narrow screen the rows wrap, as a key is no use unless it is whole.
-const LEAST_LABEL_WIDTH: usize = 8;
+use super::columns::{self, Column, cut};
+use super::{one_line, style_of, words};
+use crate::exit::Exit;
 
-pub fn print(reports: &[Report]) {
+pub fn print(listed: &[Listed], as_tree: bool) {
     if !Term::stdout().is_term() {
-        return reports.iter().for_each(|report| super::print(&cells(report).join("\t")));
+        return listed.iter().for_each(|one| super::print(&cells(&one.report).join("\t")));
     }
-    let heading = ["SESSION", "STATE", "STARTED", "LABEL"].map(|name| style(name).bold().to_string());
-    let styled = reports.iter().map(|report| {
-        let [key, state, age, label] = cells(report);
-        [key, style_of(report).apply_to(state).to_string(), age, label]
-    });
-    let rows: Vec<_> = [heading].into_iter().chain(styled).collect();
-    let widths: [usize; 3] =
-        std::array::from_fn(|column| rows.iter().map(|row| measure_text_width(&row[column])).max().unwrap_or(0));
-    let room = usize::from(Term::stdout().size().1).saturating_sub(widths.iter().map(|width| width + 2).sum());
-    for row in &rows {
-        let padded = row.iter().zip(widths).map(|(cell, width)| pad_str(cell, width, Alignment::Left, None));
-        let label = truncate_str(&row[3], room.max(LEAST_LABEL_WIDTH), "…");
-        super::print(padded.chain([label]).collect::<Vec<_>>().join("  ").trim_end());
+    if listed.is_empty() {
+        return super::note("No session matches.");
     }
+    let sessions: Vec<_> = listed.iter().map(|one| (&one.report, &one.earlier[..])).collect();
+    super::print(&draw(&sessions, as_tree, Term::stdout().size().1.into()).join("\n"));
 }
 
-fn cells(report: &Report) -> [String; 4] {
-    let started_at = report.about().and_then(|about| about.started_at);
-    let age = started_at.map(|at| format!("{} ago", short_duration(Time::now().since(at))));
+pub fn cells(report: &Report) -> [String; 4] {
     let label = report.about().and_then(|about| about.label.as_deref());
-    [one_line(report.key()), state_of(report), age.unwrap_or_default(), one_line(label.unwrap_or_default())]
+    [one_line(report.key()), words::state(report), words::age(report), one_line(label.unwrap_or_default())]
+}
+
+struct Row<'a> {
+    report: &'a Report,
+    /// The branches before its name, and those before the lines under it.
+    branches: (String, String),
+    is_earlier: bool,
+}
+
+/// Each session comes with its earlier runs, newest first. With `as_tree` they must be in the order of their tree.
+pub fn draw(sessions: &[(&Report, &[Report])], as_tree: bool, room: usize) -> Vec<String> {
+    let reports: Vec<_> = sessions.iter().map(|(report, _)| *report).collect();
+    let branches = if as_tree { branches(&reports) } else { vec![<_>::default(); reports.len()] };
+    let mut rows = Vec::new();
+    for ((report, earlier), (own, under)) in sessions.iter().zip(branches) {
+        rows.push(Row { report, branches: (own, under.clone()), is_earlier: false });
+        rows.extend(earlier.iter().map(|report| Row {
+            report,
+            branches: (under.clone(), under.clone()),
+            is_earlier: true,
+        }));
+    }
+    let columns = fitted(&rows, room);
+    let mut lines = vec![style(columns::line(&columns, None)).bold().to_string()];
+    for (index, row) in rows.iter().enumerate() {
+        lines.push(columns::line(&columns, Some(index)));
+        let indent = if row.branches.1.is_empty() { "  " } else { &row.branches.1 };
+        let styled = |trouble| cut(&format!("{indent}{}", style_of(row.report).apply_to(trouble)), room);
+        lines.extend(words::trouble(row.report).map(styled));
+    }
+    if rows.len() > 1 {
+        lines.extend([String::new(), totals(&rows, sessions.len())]);
+    }
+    lines
+}
+
+fn fitted(rows: &[Row], room: usize) -> Vec<Column> {
+    let of_each =
+        |cell: fn(&Report) -> Option<String>| rows.iter().map(move |row| cell(row.report).unwrap_or_default());
+    let name = |row: &Row| {
+        let name = if row.is_earlier { style("earlier run").dim().to_string() } else { words::name(row.report) };
+        format!("{}{name}", row.branches.0)
+    };
+    let keys = |key: fn(&Report) -> String| {
+        rows.iter().map(move |row| if row.is_earlier { String::new() } else { key(row.report) })
+    };
+    let mut columns = vec![
+        Column::new("SESSION", Left, rows.iter().map(name)),
+        Column::new("STATE", Left, of_each(|one| Some(style_of(one).apply_to(words::state_or_need(one)).to_string()))),
+        Column::new("START", Right, of_each(|one| one.about()?.started_at.map(words::clock))),
+        Column::new("TOOK", Right, of_each(|one| Some(words::elapsed(one)))),
+        Column::new("MODEL", Left, of_each(|one| one.about()?.model.as_ref()?.rsplit('/').next().map(one_line))),
+        Column::new("TOKENS", Right, of_each(|one| usage(one).map(tokens))),
+        Column::new("COST", Right, of_each(|one| usage(one)?.cost_usd.map(words::cost))),
+        Column::new("KEY", Left, keys(|one| one_line(one.key()))),
+    ];
+    columns::narrow(&mut columns, "SESSION", 40, room);
+    // A key is no use unless it is whole, but the start of an id is a target too.
+    if columns::width(&columns) > room {
+        columns.pop();
+        columns.push(Column::new("ID", Left, keys(words::short_key)));
+    }
+    for (heading, least) in [
+        ("SESSION", 32),
+        ("ID", 0),
+        ("SESSION", 24),
+        ("MODEL", 13),
+        ("SESSION", 19),
+        ("START", 0),
+        ("MODEL", 0),
+        ("SESSION", 8),
+    ] {
+        columns::narrow(&mut columns, heading, least, room);
+    }
+    columns
+}
+
+pub fn branches(reports: &[&Report]) -> Vec<(String, String)> {
+    let parents = family::parents(reports.iter().copied());
+    let parent_of = |child: usize| parents[child].filter(|parent| *parent < child);
+    let last_children: BTreeMap<_, _> =
+        (0..reports.len()).filter_map(|child| Some((parent_of(child)?, child))).collect();
+    let (mut branches, mut trunks) = (Vec::new(), Vec::<String>::new());
+    for position in 0..reports.len() {
+        let (own, trunk) = match parent_of(position) {
+            None => (String::new(), String::new()),
+            Some(parent) if last_children[&parent] == position => {
+                (format!("{}└ ", trunks[parent]), format!("{}  ", trunks[parent]))
+            }
+            Some(parent) => (format!("{}├ ", trunks[parent]), format!("{}│ ", trunks[parent])),
+        };
+        branches.push((own, format!("{trunk}{}", if last_children.contains_key(&position) { "│ " } else { "  " })));
+        trunks.push(trunk);
+    }
+    branches
+}
+
+fn totals(rows: &[Row], sessions: usize) -> String {
+    let mut counts = BTreeMap::new();
+    for Row { report, .. } in rows {
+        *counts.entry((std::cmp::Reverse(Exit::of_report(report)), words::state(report))).or_insert(0) += 1;
+    }
+    let states: Vec<_> = counts.iter().map(|((_, state), count)| format!("{count} {state}")).collect();
+    let what = if rows.len() == sessions { "sessions" } else { "runs" };
+    let mut parts = vec![format!("{} {what}: {}", rows.len(), states.join(", "))];
+    let usages = || rows.iter().filter_map(|row| usage(row.report));
+    if let Some(total) = usages().reduce(Usage::plus) {
+        let at_least = if usages().all(|usage| usage.cost_usd.is_some()) { "" } else { "at least " };
+        parts.push(format!("{} tokens", tokens(total)));
+        parts.extend(total.cost_usd.map(|cost| format!("{at_least}{}", words::cost(cost))));
+    }
+    parts.join(" · ")
+}
+
+fn usage(report: &Report) -> Option<Usage> {
+    if let Report::Closed(closed) = report { closed.usage } else { None }
+}
+
+fn tokens(usage: Usage) -> String {
+    words::tokens(usage.input_tokens.saturating_add(usage.output_tokens))
 }

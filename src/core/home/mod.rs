@@ -6,6 +6,7 @@ mod layout;
 mod postgres;
 mod release;
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 pub use config::load as load_config;
@@ -92,6 +93,19 @@ impl Home {
             state_dir,
             user_home,
         })
+    }
+
+    /// A wrong folder must not pass for one without sessions.
+    pub fn check_state_dir(&self) -> Result<()> {
+        let path = self.state_dir.clone();
+        match path.join(".").metadata().map_err(|error| (error.kind(), error)) {
+            Ok(_) => Ok(()),
+            Err(_) if path.is_file() => {
+                Err(Error::InvalidArgument(format!("The state folder {} is a file.", path.display())))
+            }
+            Err((ErrorKind::NotFound | ErrorKind::NotADirectory, _)) => Err(Error::NoStateFolder { path }),
+            Err((_, error)) => Err(Error::shortage(&error).unwrap_or_else(|| Error::unreadable(&path, error))),
+        }
     }
 }
 

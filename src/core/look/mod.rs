@@ -3,15 +3,19 @@
 
 mod evidence;
 mod notes;
+mod runs;
 mod search;
 mod session;
+mod tree;
 
 use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use self::notes::ReceiptsQuestion;
+pub use self::runs::{RunName, RunsQuestion};
 pub use self::search::{Found, SearchQuestion, Trouble};
 use self::session::SessionReader;
+pub use self::tree::{Tree, TreeQuestion};
 use crate::Result;
 use crate::disk::Disk;
 use crate::engine::Question;

@@ -58,11 +58,8 @@ impl Question for SearchQuestion {
             _ => searcher.run(disk)?,
         }
         let Searcher { by_key, troubles, .. } = searcher;
-        if by_key.is_empty() && self.home.state_dir.is_file() {
-            return Err(Error::InvalidArgument(format!(
-                "The state folder {} is a file.",
-                self.home.state_dir.display()
-            )));
+        if by_key.is_empty() {
+            self.home.check_state_dir()?;
         }
         let mut listings: Vec<_> = by_key.into_values().collect();
         listings.sort_unstable_by(|a, b| a.key.cmp(&b.key));

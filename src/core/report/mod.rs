@@ -3,6 +3,7 @@
 mod activity;
 pub mod artifacts;
 mod build;
+pub mod family;
 pub mod hints;
 pub mod page;
 
@@ -53,6 +54,7 @@ pub enum Report {
     /// Only in a group or a list, where one bad target must not spoil the others.
     Error {
         session_key: String,
+        #[schemars(extend("tsType" = "ErrorCode"))]
         code: &'static str,
         error: String,
     },
@@ -83,6 +85,7 @@ pub struct Closed {
     pub pending_children: Vec<SessionKey>,
     /// A collector's value for its `outputSchema`. `result` holds the same as JSON text.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("tsType" = "unknown"))]
     pub structured: Option<Value>,
     #[serde(flatten)]
     pub artifacts: Option<Artifacts>,
@@ -220,7 +223,20 @@ pub enum Reply {
     Group(Group),
 }
 
+impl Group {
+    /// For a parent that is not known: its report says why.
+    pub fn of_one(report: Report) -> Self {
+        Self { status: GroupStatus::Closed, woke_for: None, sessions: vec![report], pending: Vec::new(), hint: None }
+    }
+}
+
 impl Reply {
+    /// The marks of the needs and the idleness for which the wait returned.
+    pub fn wakes(&self) -> impl Iterator<Item = String> {
+        let has_woken = |report: &&Report| report.unfinished().is_some_and(|one| one.woke_for.is_some());
+        self.reports().iter().filter(has_woken).filter_map(Report::mark)
+    }
+
     pub fn reports(&self) -> &[Report] {
         match self {
             Self::One(report) => std::slice::from_ref(report),

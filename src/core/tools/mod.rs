@@ -6,6 +6,7 @@ mod draft;
 mod fit;
 pub mod harness;
 mod lean;
+pub mod mcp;
 mod notation;
 pub mod orphans;
 pub mod patience;
@@ -14,6 +15,7 @@ mod redact;
 mod room;
 mod slot;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -29,8 +31,6 @@ use self::draft::Draft;
 use self::fit::{Fit, Wording};
 use self::harness::Harness;
 use self::notation::Notation;
-use self::patience::Patience;
-use self::room::Room;
 use crate::key::SessionKey;
 use crate::report::{Reply, WokeFor};
 use crate::time::Seconds;
@@ -40,14 +40,12 @@ use crate::{Error, Result};
 
 /// A send may block for as long as its caller likes, but its message is on its way long before.
 const SIBLINGS_AT_MOST: Duration = Duration::from_mins(2);
-/// An MCP client may put a wrapper around a reply, and OpenClaw's does.
-const MCP_TEXT: usize = 15_800;
 
 #[derive(Serialize)]
 pub struct Tool {
     pub name: &'static str,
     pub label: &'static str,
-    pub description: &'static str,
+    pub description: Cow<'static, str>,
     pub parameters: Map<String, Value>,
 }
 
@@ -62,7 +60,7 @@ pub fn definitions() -> [Tool; 2] {
                 With no target it waits for all of your children. Returns JSON. \
                 status \"closed\": read outcome (ok, failed, timed_out, cancelled, lost, unknown), then result or error. \
                 \"timeout\": still at work, so call this again and do not respawn. \
-                woke_for: it returned early, as your user wrote or a child needs you. Follow the hint.",
+                woke_for: it returned early, as your user wrote or a child needs you. Follow the hint.".into(),
             parameters: parameters(Mode::Wait, false),
         },
         Tool {
@@ -70,7 +68,7 @@ pub fn definitions() -> [Tool; 2] {
             label: "Check sessions",
             description: "Look at child agents without waiting. Returns JSON: status \"running\" with what each is doing, or \
                 \"closed\" with outcome and result. With no target it lists your children. It also reads on in a long \
-                result. To wait, call sessions_wait once instead of calling this in a loop.",
+                result. To wait, call sessions_wait once instead of calling this in a loop.".into(),
             parameters: parameters(Mode::Check, false),
         },
     ]
@@ -127,17 +125,6 @@ pub struct Answer {
     left: Vec<SessionKey>,
 }
 
-/// A call over MCP.
-pub async fn call(mode: Mode, arguments: Value, mut setting: Setting, patience: Patience) -> Result<String> {
-    let arguments: Arguments = parse(tidy(arguments, false))?;
-    setting.longest = patience.longest_call(arguments.codex_timeout);
-    let reply = run(mode, &arguments, &Config::default(), setting).await?;
-    let mut draft = Draft::new(&reply)?;
-    advice::add(&mut draft, &reply, None);
-    let offset = arguments.result_offset.unwrap_or(0);
-    Ok(Fit { room: Room::in_any_harness(MCP_TEXT), notation: Notation::Plain, offset }.word(&draft)?.text)
-}
-
 /// A call from a session's turn. The host still has to mask an error's message.
 pub async fn call_in(gateway: &Gateway, mode: Mode, arguments: Value, mut setting: Setting) -> Result<Answer> {
     let arguments: Arguments = parse(tidy(arguments, false))?;
@@ -177,8 +164,14 @@ impl Gateway {
 }
 
 async fn run(mode: Mode, arguments: &Arguments, config: &Config, setting: Setting) -> Result<Reply> {
+    let options = options(arguments, config)?;
+    let targets = arguments.targets(&options)?;
+    wait::run(&options.call(setting, mode)?, targets).await
+}
+
+fn options(arguments: &Arguments, config: &Config) -> Result<Options> {
     let given = |seconds: Option<Seconds>| seconds.filter(|seconds| !seconds.0.is_zero());
-    let options = Options {
+    Ok(Options {
         timeout_seconds: arguments.timeout()?.or(config.default_timeout_seconds),
         poll_interval: given(arguments.poll_interval).or(config.default_poll_interval),
         max_idle_seconds: given(arguments.max_idle_seconds),
@@ -189,7 +182,5 @@ async fn run(mode: Mode, arguments: &Arguments, config: &Config, setting: Settin
         artifacts: arguments.artifacts.clone(),
         result_offset: arguments.result_offset,
         ..Options::default()
-    };
-    let targets = arguments.targets(&options)?;
-    wait::run(&options.call(setting, mode)?, targets).await
+    })
 }

@@ -123,7 +123,7 @@ pub async fn refuse_deadlock(call: &Call, listing: &Listing) -> Result<()> {
 }
 
 /// A session and its ancestors.
-async fn lineage(call: &Call, mut next: Option<SessionKey>) -> Vec<SessionKey> {
+pub async fn lineage(call: &Call, mut next: Option<SessionKey>) -> Vec<SessionKey> {
     let mut lineage = Vec::new();
     while let Some(key) = next.filter(|_| lineage.len() < DEEPEST_TREE) {
         next = parent_of(call, &key).await;

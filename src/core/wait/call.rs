@@ -45,6 +45,7 @@ pub struct Terms {
     pub after: Option<Time>,
     pub min_finished: Option<usize>,
     pub fail_fast: bool,
+    pub tree: bool,
     pub attention: bool,
     pub max_idle: Option<Duration>,
     pub artifacts: Arc<[Glob]>,
@@ -59,6 +60,7 @@ pub struct Call {
     pub(super) interrupt: Option<Shared<BoxFuture<'static, ()>>>,
     pub(super) terms: Terms,
     pub(super) began: Instant,
+    pub(super) began_at: Time,
     /// It comes before the timeout is over where the host is less patient than the caller.
     pub(super) deadline: Instant,
     /// The scan of every session, which all of the call's targets share.
@@ -80,7 +82,8 @@ impl Call {
     ) -> Self {
         let (began, home, interrupt) = (Instant::now(), Arc::new(home), interrupt.map(FutureExt::shared));
         let deadline = began + terms.timeout.map_or(Duration::ZERO, |timeout| timeout.0.min(longest));
-        Self { engine, home, access, told, progress, interrupt, terms, began, deadline, scan: Mutex::default() }
+        let (began_at, scan) = (Time::now(), Mutex::default());
+        Self { engine, home, access, told, progress, interrupt, terms, began, began_at, deadline, scan }
     }
 
     pub(super) fn caller(&self) -> Option<&SessionKey> {

@@ -11,7 +11,7 @@ use super::{Call, Subject, group};
 use crate::facts::{Listing, Receipt};
 use crate::key::SessionKey;
 use crate::look::{ReceiptsQuestion, SearchQuestion};
-use crate::report::{Closed, Group, GroupStatus, Report};
+use crate::report::{Closed, Group, Report};
 use crate::runs::Which;
 use crate::stores::Search;
 use crate::target::Target;
@@ -32,7 +32,7 @@ pub fn may_have_news(child: &Listing) -> bool {
 }
 
 /// An agent whose store is damaged spoils only its own sessions, when they are looked at.
-async fn search(call: &Call, question: &SearchQuestion) -> Result<Answered<SearchQuestion>> {
+pub async fn search(call: &Call, question: &SearchQuestion) -> Result<Answered<SearchQuestion>> {
     read::retrying(call, || async {
         let found = read::once(call, question).await?;
         found
@@ -71,15 +71,7 @@ pub async fn family(call: &Call, parent: &Target) -> Result<Result<(SessionKey, 
 pub async fn of(call: &Call, parent: &Target) -> Result<Group> {
     let (key, children) = match family(call, parent).await? {
         Ok(family) => family,
-        Err(report) => {
-            return Ok(Group {
-                status: GroupStatus::Closed,
-                woke_for: None,
-                sessions: vec![report],
-                pending: Vec::new(),
-                hint: None,
-            });
-        }
+        Err(report) => return Ok(Group::of_one(report)),
     };
     let Some(after) = call.terms.after else {
         if children.len() > limits::TARGETS {

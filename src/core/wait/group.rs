@@ -14,6 +14,7 @@ use super::Call;
 use super::children::Newcomers;
 use super::member::{self, Member, Subject};
 use crate::Result;
+use crate::key::SessionKey;
 use crate::report::{Group, GroupStatus, Report, WokeFor};
 use crate::time::{Seconds, Time};
 use crate::verdict::Phase;
@@ -23,7 +24,7 @@ const STARVED_AFTER: Duration = Duration::from_secs(20);
 const QUEUE_CHECK: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Ending {
+pub enum Ending {
     ConditionMet,
     Woken(WokeFor),
     /// Or every member has settled.
@@ -33,18 +34,35 @@ enum Ending {
 /// Fails only if every subject does. `newcomers` join the group while it lasts.
 pub async fn gather(call: &Call, mut subjects: Vec<Subject>, newcomers: Option<Newcomers>) -> Result<Group> {
     let (ending, results) = run_members(call, &mut subjects, newcomers).await?;
-    if let (Some(Err(first)), true) = (results.first(), results.iter().all(Result::is_err)) {
+    let name = |subject: &Subject| match subject {
+        Subject::Named(target) => target.text.clone(),
+        Subject::Known(place) => place.key.to_string(),
+    };
+    let expects_more = call.terms.after.is_some() && results.len() < call.terms.min_finished.unwrap_or(1);
+    conclude(call, subjects.iter().map(name).zip(results).collect(), ending, Vec::new(), expects_more)
+}
+
+/// `results` come with their targets. `also_pending` are closed, and about to get another turn.
+pub fn conclude(
+    call: &Call,
+    results: Vec<(String, Result<Report>)>,
+    ending: Ending,
+    also_pending: Vec<SessionKey>,
+    expects_more: bool,
+) -> Result<Group> {
+    if let (Some((_, Err(first))), true) = (results.first(), results.iter().all(|(_, result)| result.is_err())) {
         return Err(first.clone());
     }
-    let finish = |(result, subject): (Result<Report>, &Subject)| match (result, subject) {
-        (Ok(report), _) => finish(call, report, ending),
-        (Err(error), Subject::Named(target)) => Report::of_error(&target.text, &error),
-        (Err(error), Subject::Known(place)) => Report::of_error(&place.key, &error),
+    let finish = |(target, result): (String, Result<Report>)| match result {
+        Ok(report) => finish(call, report, ending),
+        Err(error) => Report::of_error(&target, &error),
     };
-    let sessions: Vec<_> = results.into_iter().zip(&subjects).map(finish).collect();
-    let pending: Vec<_> =
+    let sessions: Vec<_> = results.into_iter().map(finish).collect();
+    let mut pending: Vec<_> =
         sessions.iter().filter_map(Report::unfinished).map(|one| one.about.session_key.clone()).collect();
-    let expects_more = call.terms.after.is_some() && sessions.len() < call.terms.min_finished.unwrap_or(1);
+    for key in also_pending {
+        pending.extend((!pending.contains(&key)).then_some(key));
+    }
     let (status, woke_for) = match ending {
         Ending::ConditionMet => (GroupStatus::Closed, None),
         _ if pending.is_empty() && !expects_more => (GroupStatus::Closed, None),
@@ -74,7 +92,7 @@ async fn run_members(
             subjects.extend(newcomers.now(call).await?);
         }
         for (position, subject) in subjects.iter().cloned().enumerate().skip(phases.len()) {
-            let member = Member { call, position, is_ending: is_ending.clone(), phase: Arc::default() };
+            let member = Member { call, position, is_ending: is_ending.clone(), phase: Arc::default(), looks: None };
             phases.push(member.phase.clone());
             results.push(None);
             // Unboxed, the set would hold a spare as large as a member.
@@ -120,7 +138,7 @@ async fn run_members(
 }
 
 /// `closed` gathers the distinct runs that have ended, so that naming one twice does not count twice.
-fn ending_for(call: &Call, result: &Result<Report>, closed: &mut HashSet<String>) -> Option<Ending> {
+pub fn ending_for(call: &Call, result: &Result<Report>, closed: &mut HashSet<String>) -> Option<Ending> {
     let terms = &call.terms;
     let is_met = match result {
         Ok(Report::Closed(one)) => {

@@ -3,11 +3,14 @@
 use std::cmp::Reverse;
 use std::time::Duration;
 
+use foldhash::HashSet;
 use futures_util::{StreamExt, stream};
 
 use super::{Call, children, read, resolve};
-use crate::facts::Listing;
-use crate::report::Report;
+use crate::facts::{Listing, Outcome};
+use crate::key::SessionKey;
+use crate::look::{Place, RunsQuestion, TreeQuestion};
+use crate::report::{Report, family};
 use crate::runs::Which;
 use crate::stores::Search;
 use crate::target::Target;
@@ -15,14 +18,33 @@ use crate::time::Time;
 use crate::{Error, Result};
 
 /// Bounds the answers that are in memory at once.
-const LOOKS_AT_ONCE: usize = 64;
+pub const LOOKS_AT_ONCE: usize = 64;
 /// A session with an end on record may still be at work if it was active this lately, as in a run without a gateway.
-const LATELY: Duration = Duration::from_hours(1);
+pub const LATELY: Duration = Duration::from_hours(1);
 
-/// Newest first, and without result text.
-pub async fn list(call: &Call, parent: Option<Target>, only_active: bool) -> Result<Vec<Report>> {
-    let (mut listings, unreadable) = match parent {
-        Some(parent) => match children::family(call, &parent).await? {
+#[derive(Default)]
+pub struct Filter {
+    /// Only its children or, with `tree`, itself and its descendants.
+    pub parent: Option<Target>,
+    pub active: bool,
+    /// Only the runs that were unfinished at some time since.
+    pub since: Option<Time>,
+    /// Any of these. Empty for all.
+    pub outcomes: Vec<Outcome>,
+}
+
+pub struct Listed {
+    /// The session's newest run that passes the filter.
+    pub report: Report,
+    /// With `since`, its others that do, so that totals can count them.
+    pub earlier: Vec<Report>,
+}
+
+/// Newest first, and without result text. Gives the parent's report instead if that says why it is not known.
+pub async fn list(call: &Call, filter: &Filter) -> Result<Result<Vec<Listed>, Report>> {
+    let (mut listings, unreadable) = match &filter.parent {
+        Some(parent) => match children::family(call, parent).await? {
+            Ok((key, _)) if call.terms.tree => (tree(call, key).await?, Vec::new()),
             Ok((_, children)) => (children, Vec::new()),
             Err(Report::Ambiguous { .. }) => {
                 return Err(Error::InvalidArgument(format!(
@@ -30,19 +52,85 @@ pub async fn list(call: &Call, parent: Option<Target>, only_active: bool) -> Res
                     parent.text
                 )));
             }
-            Err(_) => Default::default(),
+            Err(unknown) => return Ok(Err(unknown)),
         },
         None => all(call).await?,
     };
-    listings.retain(|listing| !only_active || listing.is_open || listing.active_at >= Time::now() - LATELY);
-    let is_wanted = |report: &Report| !(only_active && matches!(report, Report::Closed(_)));
-    let mut reports = look_at_each(call, listings, |_, report| Some(report.without_result()).filter(is_wanted)).await;
-    reports.sort_by_key(|report| {
-        Reverse(report.about().and_then(|about| about.started_at.or(about.ended_at).or(about.last_used_at)))
+    listings.retain(|listing| filter.may_pass(listing));
+    if filter.since.is_some() {
+        // A cron job's key then stands for all of its runs, which must not count twice.
+        let keys: HashSet<_> = listings.iter().map(|listing| listing.key.clone()).collect();
+        listings.retain(|one| one.key == one.key.without_cron_run() || !keys.contains(&one.key.without_cron_run()));
+    }
+    let mut looks = stream::iter(listings).map(|listing| look(call, listing, filter)).buffered(LOOKS_AT_ONCE);
+    let mut listed = Vec::new();
+    while let Some(one) = looks.next().await {
+        listed.extend(one);
+    }
+    listed.sort_by_key(|one| {
+        Reverse(one.report.about().and_then(|about| about.started_at.or(about.ended_at).or(about.last_used_at)))
     });
-    reports.extend(unreadable);
-    reports.iter_mut().for_each(Report::shorten);
-    Ok(reports)
+    listed.extend(unreadable.into_iter().map(|report| Listed { report, earlier: Vec::new() }));
+    Ok(Ok(if call.terms.tree { family::in_tree_order(listed, |one| &one.report) } else { listed }))
+}
+
+pub fn may_be_active(listing: &Listing) -> bool {
+    listing.is_open || listing.active_at >= Time::now() - LATELY
+}
+
+impl Filter {
+    fn may_pass(&self, listing: &Listing) -> bool {
+        let is_recent = |since| listing.is_open || listing.active_at >= since - LATELY;
+        (!self.active || may_be_active(listing)) && self.since.is_none_or(is_recent)
+    }
+
+    /// What cannot be read may be what was asked for, so it passes.
+    fn passes(&self, report: &Report) -> bool {
+        let Report::Closed(closed) = report else { return report.unfinished().is_none() || self.outcomes.is_empty() };
+        let last_active_at = closed.about.ended_at.or(closed.about.last_used_at).or(closed.about.started_at);
+        !self.active
+            && last_active_at >= self.since
+            && (self.outcomes.is_empty() || self.outcomes.contains(&closed.outcome))
+    }
+}
+
+async fn look(call: &Call, listing: Listing, filter: &Filter) -> Option<Listed> {
+    let newest = resolve::place(listing, Which::Newest);
+    let mut reports = Vec::from_iter(brief_report(call, newest.clone()).await);
+    if let Some(since) = filter.since.filter(|_| !filter.active)
+        && let Ok(runs) =
+            read::now(call, &RunsQuestion { home: call.home.clone(), key: newest.key.clone(), since }).await
+        && runs.len() > 1
+    {
+        for run in runs.iter().rev() {
+            reports.extend(brief_report(call, Place { which: run.which.clone(), ..newest.clone() }).await);
+        }
+    }
+    let mut names = HashSet::default();
+    reports
+        .retain(|report| names.insert(report.about().map(|about| about.lasting_name.clone())) && filter.passes(report));
+    let mut reports = reports.into_iter();
+    Some(Listed { report: reports.next()?, earlier: reports.collect() })
+}
+
+async fn brief_report(call: &Call, place: Place) -> Option<Report> {
+    let mut report = report_or_error(call, place).await?.without_result();
+    report.shorten();
+    Some(report)
+}
+
+async fn report_or_error(call: &Call, place: Place) -> Option<Report> {
+    let key = place.key.clone();
+    read::report(call, place).await.unwrap_or_else(|error| Some(Report::of_error(&key, &error)))
+}
+
+async fn tree(call: &Call, root: SessionKey) -> Result<Vec<Listing>> {
+    let question =
+        TreeQuestion { home: call.home.clone(), parents: vec![root.clone()], since: None, runs_of_root: None };
+    let mut listings = read::now(call, &question).await?.descendants.clone();
+    listings.retain(|listing| listing.key != root);
+    listings.push(Listing { is_open: true, ..Listing::new(root, Time(0)) });
+    Ok(listings)
 }
 
 /// Every session, and a report for each agent whose store cannot be read.
@@ -66,8 +154,7 @@ pub async fn look_at_each<T>(
     keep: impl Fn(Listing, Report) -> Option<T>,
 ) -> Vec<T> {
     let look = |listing: Listing| async move {
-        let report = read::report(call, resolve::place(listing.clone(), Which::Newest)).await;
-        (report.unwrap_or_else(|error| Some(Report::of_error(&listing.key, &error))), listing)
+        (report_or_error(call, resolve::place(listing.clone(), Which::Newest)).await, listing)
     };
     let (mut looks, mut kept) = (stream::iter(listings).map(look).buffered(LOOKS_AT_ONCE), Vec::new());
     while let Some((report, listing)) = looks.next().await {

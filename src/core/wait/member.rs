@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::loss::RestartGrace;
@@ -35,6 +35,8 @@ pub struct Member<'a> {
     pub is_ending: watch::Receiver<bool>,
     /// Its phase while it is unfinished, for the group to see.
     pub phase: Arc<Mutex<Option<Phase>>>,
+    /// Gets its position and report at each look that finds it unfinished.
+    pub looks: Option<mpsc::UnboundedSender<(usize, Report)>>,
 }
 
 /// A report, and what it takes to know when it will do.
@@ -66,7 +68,7 @@ impl Member<'_> {
     }
 
     /// The run, or else the report that says why there is none.
-    async fn find(&mut self, target: &Target) -> Result<Result<Place, Report>> {
+    pub async fn find(&mut self, target: &Target) -> Result<Result<Place, Report>> {
         let call = self.call;
         let is_expected = call.terms.after.is_some() || target.is_cron_request();
         let appears_by = if is_expected { call.deadline } else { call.deadline.min(call.began + GRACE) };
@@ -141,6 +143,7 @@ impl Member<'_> {
     fn show(&self, report: &Report, told: &mut Gist) {
         *self.phase.lock().unwrap_or_else(PoisonError::into_inner) =
             report.unfinished().map(|unfinished| unfinished.phase);
+        let _ = self.looks.as_ref().map(|looks| looks.send((self.position, report.clone())));
         if self.call.progress.is_none() {
             return;
         }
@@ -226,7 +229,7 @@ pub fn report_progress(call: &Call, position: usize, report: &Report) {
     progress(position, report);
 }
 
-async fn with_artifacts(call: &Call, mut report: Report) -> Result<Report> {
+pub async fn with_artifacts(call: &Call, mut report: Report) -> Result<Report> {
     /// Ends the walk when the call is dropped.
     struct Wanted(Arc<AtomicBool>);
     impl Drop for Wanted {

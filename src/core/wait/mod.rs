@@ -1,7 +1,8 @@
 //! Waiting and checking, as every front end does it.
 //!
 //! `resolve` finds the session that a target means, `member` follows one run, and `group` ends a call when its
-//! members have said enough. `children` and `list` serve the calls that name no session.
+//! members have said enough. `children` and `list` serve the calls that name no session. `tree` and `watch` find
+//! new runs as they come, and `tracker` follows those.
 
 mod access;
 mod call;
@@ -13,11 +14,17 @@ mod member;
 pub mod options;
 mod read;
 mod resolve;
+mod tracker;
+mod tree;
+mod watch;
+mod woken;
 
 pub use self::access::{Access, Caller, Host, Relation};
 pub use self::call::{Call, Progress, Setting};
-pub use self::list::list;
+pub use self::list::{Filter, Listed, list};
 use self::member::Subject;
+pub use self::watch::{Watched, watch};
+pub use self::woken::Woken;
 use crate::report::Reply;
 use crate::target::Target;
 use crate::{Error, Result};
@@ -33,6 +40,7 @@ pub enum Targets {
 /// The reports are whole: whoever shows them redacts them, and then shortens them.
 pub async fn run(call: &Call, targets: Targets) -> Result<Reply> {
     let mut reply = match targets {
+        targets if call.terms.tree => Reply::Group(Box::pin(tree::follow(call, targets, None)).await?),
         Targets::One(target) => {
             let mut group = group::gather(call, vec![Subject::Named(target)], None).await?;
             let mut report = group.sessions.remove(0);

@@ -16,7 +16,7 @@ use crate::{Error, Result};
 
 const CANDIDATES: usize = 20;
 /// Stores date their rows a little before they write them.
-const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
+pub const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
 
 pub enum Resolution {
     One(Place),

@@ -39,7 +39,15 @@ pub fn search(disk: &mut Disk, database: &Database, search: &Search) -> Result<V
         }
         Search::Recent(since) => {
             let filter = format!("WHERE updated_at >= ?1 ORDER BY updated_at DESC LIMIT {LATEST_ENTRIES}");
-            Ok([entries(disk, database, &filter, &[Cell::Integer(since.0)])?, queued(disk, database)?].concat())
+            let mut listings = entries(disk, database, &filter, &[Cell::Integer(since.0)])?;
+            if listings.len() == LATEST_ENTRIES {
+                let sql = format!("SELECT session_key, updated_at, {parent} FROM session_nodes WHERE updated_at >= ?1");
+                let brief = |row: &Vec<Cell>| {
+                    Some(Listing { parent: row[2].name(), ..Listing::new(row[0].name()?, row[1].time()?) })
+                };
+                listings.extend(disk.query(database, &sql, &[Cell::Integer(since.0)])?.rows.iter().filter_map(brief));
+            }
+            Ok([listings, queued(disk, database)?].concat())
         }
         Search::Archived(key) => {
             let archive = archive::id_of(disk, database, key, None)?;

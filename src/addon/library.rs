@@ -1,0 +1,133 @@
+//! The calls of the Node API.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::Value;
+use sessions_wait_core::engine::Engine;
+use sessions_wait_core::home::{Choice, Environment, Home};
+use sessions_wait_core::library::{
+    CheckOptions, GroupOptions, ListOptions, Source, WaitOptions, WatchOptions, options_of,
+};
+use sessions_wait_core::report::Report;
+use sessions_wait_core::wait::options::{Mode, Options};
+use sessions_wait_core::wait::{self, Progress, Setting, Targets, Watched, Woken};
+use sessions_wait_core::{Error, Result};
+
+use crate::link::Link;
+use crate::request::{Work, to_js};
+
+static WOKEN: Woken = Woken::new();
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Function {
+    CheckSession,
+    WaitSession,
+    WaitSessions,
+    WatchSessions,
+    ListSessions,
+}
+
+pub struct Context<'a> {
+    pub environment: &'a Environment,
+    pub engine: Engine,
+    pub link: &'a Arc<Link>,
+    pub wants_progress: bool,
+}
+
+impl Context<'_> {
+    pub fn prepare(&self, function: Function, target: Value, given: Value) -> Result<Work> {
+        match function {
+            Function::CheckSession => {
+                let check: CheckOptions = options_of("checkSession", given)?;
+                let options = check.options()?;
+                self.run(Mode::Check, one(&options, &target)?, options, &check.source)
+            }
+            Function::WaitSession if given["tree"] != true => {
+                let wait: WaitOptions = options_of("waitSession", given)?;
+                let options = wait.options()?;
+                self.run(Mode::Wait, one(&options, &target)?, options, &wait.check.source)
+            }
+            Function::WaitSession => {
+                let group: GroupOptions = options_of("waitSession", given)?;
+                let options = group.options()?;
+                self.run(Mode::Wait, one(&options, &target)?, options, &group.wait.check.source)
+            }
+            Function::WaitSessions => {
+                let group: GroupOptions = options_of("waitSessions", given)?;
+                let options = group.options()?;
+                self.run(Mode::Wait, several(&options, target)?, options, &group.wait.check.source)
+            }
+            Function::WatchSessions => self.watch(target, &options_of("watchSessions", given)?),
+            Function::ListSessions => self.list(&options_of("listSessions", given)?),
+        }
+    }
+
+    fn run(&self, mode: Mode, targets: Targets, options: Options, source: &Source) -> Result<Work> {
+        let may_wake = options.attention == Some(true) || options.max_idle_seconds.is_some();
+        let told = if may_wake { WOKEN.marks() } else { HashSet::new() };
+        let call = options.call(Setting { told, ..self.setting(source)? }, mode)?;
+        Ok(Box::pin(async move {
+            let mut reply = wait::run(&call, targets).await?;
+            options.page(&mut reply)?;
+            WOKEN.remember(reply.wakes());
+            to_js(&reply)
+        }))
+    }
+
+    fn watch(&self, targets: Value, watch: &WatchOptions) -> Result<Work> {
+        let options = watch.options()?;
+        let watched = match (targets, &watch.parent) {
+            (Value::Null, parent) => {
+                options.sessions(parent.as_deref().map(|parent| options.target(parent, "parent")).transpose()?)?
+            }
+            (_, Some(_)) => return Err(Error::InvalidArgument("Pass targets or parent, and not both.".into())),
+            (target @ Value::String(_), None) => Watched::Targets(one(&options, &target)?),
+            (targets, None) => Watched::Targets(several(&options, targets)?),
+        };
+        let (call, link) = (options.watch(self.setting(&watch.source)?)?, self.link.clone());
+        Ok(Box::pin(async move {
+            wait::watch(&call, watched, &|report| tell(&link, "report", &report)).await?;
+            to_js(&())
+        }))
+    }
+
+    fn list(&self, list: &ListOptions) -> Result<Work> {
+        let (options, filter) = list.options()?;
+        let call = options.call(self.setting(&list.source)?, Mode::Check)?;
+        Ok(Box::pin(async move {
+            let listed = wait::list(&call, &filter).await?.into_iter().flatten();
+            to_js(&listed.map(|one| one.report).collect::<Vec<_>>())
+        }))
+    }
+
+    fn setting(&self, source: &Source) -> Result<Setting> {
+        let home =
+            Home::locate(source.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), self.environment)?;
+        let link = self.link.clone();
+        let progress: Progress = Box::new(move |_, mut report| {
+            report.shorten();
+            tell(&link, "progress", &report);
+        });
+        Ok(Setting { progress: self.wants_progress.then_some(progress), ..Setting::new(self.engine.clone(), home) })
+    }
+}
+
+fn one(options: &Options, target: &Value) -> Result<Targets> {
+    let not_text = || Error::InvalidArgument("target must be a string: a session key, a run id or a label.".into());
+    options.target(target.as_str().ok_or_else(not_text)?, "target").map(Targets::One)
+}
+
+fn several(options: &Options, targets: Value) -> Result<Targets> {
+    let typed = serde_json::from_value::<Vec<String>>(targets);
+    options
+        .targets(&typed.map_err(|_| Error::InvalidArgument("targets must be an array of strings.".into()))?, "targets")
+}
+
+fn tell(link: &Link, handler: &str, report: &Report) {
+    if let Ok(json) = to_js(report) {
+        link.tell(handler, json);
+    }
+}

@@ -1,0 +1,76 @@
+//! Names a session's runs, so that each can be followed by itself however many come after it.
+
+use std::sync::Arc;
+
+use super::Place;
+use super::session::SessionReader;
+use crate::Result;
+use crate::disk::Disk;
+use crate::engine::Question;
+use crate::facts::Prompt;
+use crate::home::{Home, Layout};
+use crate::key::{RunId, SessionKey};
+use crate::runs::{self, Run, Which};
+use crate::time::Time;
+
+/// The runs of one session in which something has happened since a time, oldest first.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct RunsQuestion {
+    pub home: Arc<Home>,
+    pub key: SessionKey,
+    pub since: Time,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct RunName {
+    /// Goes on meaning this run.
+    pub which: Which,
+    pub started_at: Option<Time>,
+    pub active_at: Option<Time>,
+    pub opening: Option<Prompt>,
+    ids: Vec<RunId>,
+    accepted_at: Option<Time>,
+    first_message_at: Option<Time>,
+}
+
+impl Question for RunsQuestion {
+    type Answer = Vec<RunName>;
+
+    fn ask(&self, disk: &mut Disk) -> Result<Vec<RunName>> {
+        let layout = Layout::read(disk, &self.home);
+        let place = Place { key: self.key.clone(), which: Which::After(self.since), archive: None };
+        let runs = runs::build(&SessionReader::open(disk, &layout, &place)?.facts);
+        // A message in the queue is no run yet: the host may hand it to the turn that is under way.
+        let is_run = |run: &&Run| run.opening != Some(Prompt::Exchange) && (run.has_begun() || run.has_row());
+        Ok(runs.iter().filter(is_run).map(RunName::of).filter(|name| name.active_at >= Some(self.since)).collect())
+    }
+}
+
+impl RunName {
+    pub fn of(run: &Run) -> Self {
+        let (started_at, first_message_at) = (run.started_at(), run.first_message_at());
+        let by_id = run.lasting_id.clone().zip(started_at).map(|(id, at)| Which::Id(id, at));
+        let by_prompt = first_message_at.filter(|_| run.has_its_prompt()).map(Which::At);
+        let which = by_id.or(by_prompt).or(started_at.map(Which::After)).unwrap_or(Which::Newest);
+        let used_at = run.record.as_ref().and_then(|record| record.used_at).filter(|_| !run.has_stopped());
+        Self {
+            which,
+            started_at,
+            active_at: [started_at, run.last_message_at(), run.ended_at(), used_at].into_iter().flatten().max(),
+            opening: run.opening.clone(),
+            ids: run.ids.clone(),
+            accepted_at: run.accepted_at,
+            first_message_at,
+        }
+    }
+
+    /// A run gains its ids and messages as it goes, and may lose its rows to the next one.
+    pub fn is_same(&self, other: &Self) -> bool {
+        let is_shared = |own: Option<Time>, others: Option<Time>| own.is_some() && own == others;
+        let lacks_ids = self.ids.is_empty() || other.ids.is_empty();
+        self.which == other.which
+            || self.ids.iter().any(|id| other.ids.contains(id))
+            || is_shared(self.first_message_at, other.first_message_at)
+            || (lacks_ids && is_shared(self.accepted_at, other.accepted_at))
+    }
+}

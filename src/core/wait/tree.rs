@@ -1,0 +1,313 @@
+//! Follows named sessions, with `tree` their descendants too, until all of them are over at the same moment.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{StreamExt, stream};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::group::{self, Ending};
+use super::list::LOOKS_AT_ONCE;
+use super::read::{self, Answered};
+use super::resolve::{self, Resolution, WRITTEN_WITHIN};
+use super::tracker::{Admit, Tell, Tracked, Tracker};
+use super::{Call, Targets, children};
+use crate::Result;
+use crate::facts::{Listing, Prompt};
+use crate::key::SessionKey;
+use crate::look::{Place, RunsQuestion, TreeQuestion};
+use crate::report::{Group, Report, family};
+use crate::runs::Which;
+use crate::target::Target;
+use crate::time::Time;
+
+/// How long after a child's end the host keeps waiting for its parent to take the announce.
+const FIRST_ANNOUNCE: Duration = Duration::from_mins(2);
+/// For the next announce, once the parent has had a turn since.
+const NEXT_ANNOUNCE: Duration = Duration::from_secs(20);
+/// Between two readings of a tree that keeps changing. Its runs are followed apart, so no end waits for this.
+const REST: Duration = Duration::from_millis(20);
+
+struct Root {
+    key: SessionKey,
+    /// Descendants that were spawned earlier do not count.
+    spawned_from: Option<Time>,
+    /// The target means the session, and not one run of it.
+    is_whole_session: bool,
+    question: TreeQuestion,
+    seen: Option<Answered<TreeQuestion>>,
+}
+
+enum Event {
+    Found(SessionKey, Result<Result<Place, Report>>),
+    Changed(usize, Result<()>),
+}
+
+struct Trees<'a> {
+    call: &'a Call,
+    tracker: Tracker<'a>,
+    roots: Vec<Root>,
+    /// Without `tree`: the sessions whose later runs count.
+    sessions: HashSet<SessionKey>,
+    sought: usize,
+    events: FuturesUnordered<BoxFuture<'a, Event>>,
+}
+
+/// One report for each session, a parent before its children. With `tell`, the reports hold no results.
+pub async fn follow(call: &Call, targets: Targets, tell: Option<Tell<'_>>) -> Result<Group> {
+    let (tracker, events) = (Tracker::new(call, tell), FuturesUnordered::new());
+    let (roots, sessions) = (Vec::new(), HashSet::default());
+    let mut trees = Trees { call, tracker, roots, sessions, sought: 0, events };
+    match targets {
+        Targets::One(target) => trees.find(vec![target]).await?,
+        Targets::Several(targets) => trees.find(targets).await?,
+        Targets::ChildrenOf(parent) => match children::family(call, &parent).await? {
+            Ok((key, _)) => trees.plant(key, call.terms.after, None).await?,
+            Err(report) => trees.tracker.give_up(report.key().into(), Ok(report)),
+        },
+        Targets::OwnChildren => {}
+    }
+    let ending = trees.run().await?;
+    trees.tracker.stop().await;
+    trees.conclude(ending).await
+}
+
+impl Trees<'_> {
+    async fn find(&mut self, targets: Vec<Target>) -> Result<()> {
+        let (call, mut places) = (self.call, Vec::new());
+        let resolve = |target: Target| async move { (resolve::resolve(call, &target, true).await, target) };
+        let mut resolutions = stream::iter(targets).map(resolve).buffered(LOOKS_AT_ONCE);
+        while let Some((resolution, target)) = resolutions.next().await {
+            if let Ok(Resolution::One(place)) = resolution {
+                places.push(place);
+                continue;
+            }
+            let mut member = self.tracker.member(0);
+            self.sought += 1;
+            self.events
+                .push(Box::pin(async move { Event::Found(target.text.as_str().into(), member.find(&target).await) }));
+        }
+        self.admit(places).await
+    }
+
+    async fn admit(&mut self, places: Vec<Place>) -> Result<()> {
+        self.tracker.admit(places.clone(), Admit::All).await;
+        for place in places {
+            if !self.call.terms.tree {
+                self.sessions.extend((place.which == Which::Newest).then_some(place.key));
+                continue;
+            }
+            // A cron job's name means its newest run, which has nothing to do with the children of the one before.
+            let run = self.tracker.runs.values().find(|run| run.key == place.key && place.key.cron_job().is_some());
+            let since = place.which.since().or_else(|| run?.name.as_ref()?.started_at);
+            self.plant(place.key, since, Some(place.which)).await?;
+        }
+        Ok(())
+    }
+
+    /// `which` is `None` if only the root's descendants were asked for.
+    async fn plant(&mut self, key: SessionKey, spawned_from: Option<Time>, which: Option<Which>) -> Result<()> {
+        let (home, lately) = (self.call.home.clone(), self.call.began_at - FIRST_ANNOUNCE - WRITTEN_WITHIN);
+        let mut question = TreeQuestion { home, parents: vec![key.clone()], since: spawned_from, runs_of_root: None };
+        let mut descendants = read::now(self.call, &question).await?.descendants.clone();
+        descendants.retain(|child| counts(child, spawned_from));
+        // From here on only what is active is read, and an idle parent must not hide its children.
+        let active = descendants.iter().filter(|child| child.is_open || child.active_at >= lately);
+        question.parents.extend(active.filter_map(|child| child.parent.clone()).collect::<HashSet<_>>());
+        question.since = Some(lately.max(spawned_from.unwrap_or(lately)));
+        question.runs_of_root = which.as_ref().map(|which| RunsQuestion {
+            home: question.home.clone(),
+            key: key.clone(),
+            since: which.since().unwrap_or(self.call.began_at),
+        });
+        descendants.sort_by_key(Listing::spawned_at);
+        let places = descendants.into_iter().map(|child| resolve::place(child, Which::Newest));
+        self.tracker.admit(places.collect(), Admit::All).await;
+        let is_whole_session = which == Some(Which::Newest);
+        self.roots.push(Root { key, spawned_from, is_whole_session, question, seen: None });
+        let (index, call) = (self.roots.len() - 1, self.call);
+        self.take_in(index, read::now(call, &self.roots[index].question).await?).await;
+        self.follow_tree(index);
+        Ok(())
+    }
+
+    fn follow_tree(&mut self, index: usize) {
+        let (call, Root { question, seen: Some(seen), .. }) = (self.call, &self.roots[index]) else { return };
+        let (question, seen) = (question.clone(), seen.clone());
+        self.events.push(Box::pin(async move {
+            sleep(REST).await;
+            // A newer reading may have been taken in meanwhile, so the change is only a sign to read again.
+            Event::Changed(index, read::next(call, &question, &seen).await.map(drop))
+        }));
+    }
+
+    /// Says whether the tree had changed.
+    async fn take_in(&mut self, index: usize, tree: Answered<TreeQuestion>) -> bool {
+        let root = &mut self.roots[index];
+        let before = root.seen.replace(tree.clone());
+        if before.as_deref() == Some(&*tree) {
+            return false;
+        }
+        let before: HashMap<_, _> =
+            before.iter().flat_map(|tree| &tree.descendants).map(|one| (&one.key, one)).collect();
+        let is_changed = |child: &&Listing| before.get(&child.key) != Some(child);
+        let (mut new, mut known): (Vec<_>, Vec<_>) =
+            tree.descendants.iter().filter(is_changed).partition(|child| !self.tracker.knows(&child.key));
+        new.retain(|child| counts(child, root.spawned_from));
+        new.sort_by_key(|child| child.spawned_at());
+        known.retain(|child| child.active_at >= self.call.began_at || child.is_open);
+        if let Some(RunsQuestion { since, .. }) = &root.question.runs_of_root {
+            let runs =
+                tree.runs_of_root.iter().filter(|run| root.is_whole_session || run.opening == Some(Prompt::Announce));
+            self.tracker.take_up(&root.key, runs, *since);
+        }
+        let keys = |children: &[&Listing]| children.iter().map(|child| child.key.clone()).collect();
+        self.tracker.refresh(keys(&new), self.call.began_at - WRITTEN_WITHIN).await;
+        self.tracker.refresh(keys(&known), self.call.began_at).await;
+        true
+    }
+
+    async fn run(&mut self) -> Result<Ending> {
+        let call = self.call;
+        let may_end_early = call.terms.fail_fast || call.terms.min_finished.is_some();
+        loop {
+            if may_end_early && let Some(ending) = self.early_ending() {
+                return Ok(ending);
+            }
+            let mut look_at = None;
+            if self.tracker.is_idle() && self.sought == 0 {
+                if Instant::now() >= call.deadline {
+                    return Ok(Ending::TimeUp);
+                }
+                if self.has_changed().await? {
+                    continue;
+                }
+                let due_for = self.announces_due().map(|(_, until)| until.since(Time::now())).min();
+                look_at = match due_for {
+                    Some(due_for) => Some(call.deadline.min(Instant::now() + due_for)),
+                    None if self.expects_more() => Some(call.deadline),
+                    None => return Ok(Ending::TimeUp),
+                };
+            }
+            if let Some(ending) = self.step(look_at).await? {
+                return Ok(ending);
+            }
+        }
+    }
+
+    /// Takes in the next thing that happens.
+    async fn step(&mut self, look_at: Option<Instant>) -> Result<Option<Ending>> {
+        let call = self.call;
+        tokio::select! {
+            biased;
+            position = self.tracker.next() => {
+                let Tracked { key, result, .. } = &self.tracker.runs[&position];
+                let unfinished = result.iter().flatten().find_map(Report::unfinished);
+                if let Some(unfinished) = unfinished {
+                    return Ok(unfinished.woke_for.map(Ending::Woken));
+                }
+                if self.sessions.contains(key) {
+                    self.tracker.refresh(vec![key.clone()], self.call.began_at).await;
+                }
+            }
+            Some(event) = self.events.next() => match event {
+                Event::Found(key, found) => {
+                    self.sought -= 1;
+                    match found {
+                        Ok(Ok(place)) => self.admit(vec![place]).await?,
+                        Ok(Err(report)) => self.tracker.give_up(key, Ok(report)),
+                        Err(error) => self.tracker.give_up(key, Err(error)),
+                    }
+                }
+                Event::Changed(index, changed) => {
+                    changed?;
+                    self.take_in(index, read::now(call, &self.roots[index].question).await?).await;
+                    self.follow_tree(index);
+                }
+            },
+            () = sleep_until(look_at.unwrap_or(call.deadline)), if look_at.is_some() => {}
+        }
+        Ok(None)
+    }
+
+    /// Runs end one at a time, so it takes a reading after the last end to know that no other has begun.
+    async fn has_changed(&mut self) -> Result<bool> {
+        let mut has_changed = false;
+        for index in 0..self.roots.len() {
+            has_changed |= self.take_in(index, read::now(self.call, &self.roots[index].question).await?).await;
+        }
+        Ok(has_changed)
+    }
+
+    /// With `after`, the first descendant may be yet to come.
+    fn expects_more(&self) -> bool {
+        let wanted = self.call.terms.min_finished.unwrap_or(1);
+        self.call.terms.after.is_some() && !self.roots.is_empty() && self.tracker.runs.len() < wanted
+    }
+
+    /// The parents that are about to get a turn for a child's end, and until when that is believed.
+    fn announces_due(&self) -> impl Iterator<Item = (&SessionKey, Time)> {
+        let announces = self.roots.iter().flat_map(|root| &root.seen).flat_map(|tree| &tree.announces);
+        announces.filter_map(|(parent, ended_at)| {
+            let runs = self.tracker.runs.values().filter(|run| run.key == *parent);
+            let last_end = runs.map(|run| run.result.as_ref()?.as_ref().ok()?.about()?.ended_at).max()?;
+            let until = last_end.filter(|at| at > ended_at).map_or(*ended_at + FIRST_ANNOUNCE, |at| at + NEXT_ANNOUNCE);
+            Some((parent, until)).filter(|_| until > Time::now() && until.is_within(FIRST_ANNOUNCE * 2, Time::now()))
+        })
+    }
+
+    fn early_ending(&self) -> Option<Ending> {
+        let mut closed = HashSet::default();
+        let mut results = latest_of_each(&self.tracker).into_iter().filter_map(|run| run.result.as_ref());
+        results.find_map(|result| group::ending_for(self.call, result, &mut closed))
+    }
+
+    async fn conclude(mut self, ending: Ending) -> Result<Group> {
+        while self.sought > 0 {
+            if let Some(Event::Found(key, found)) = self.events.next().await {
+                self.sought -= 1;
+                let awaited = |place: Place| Report::awaited(place.key, None);
+                self.tracker.give_up(key, found.map(|found| found.map_or_else(|report| report, awaited)));
+            }
+        }
+        let runs = latest_of_each(&self.tracker).into_iter();
+        let results = runs.filter_map(|run| Some((run.key.to_string(), run.result.clone()?)));
+        let to_be_told = self.announces_due().map(|(parent, _)| parent.clone()).collect();
+        let mut group = group::conclude(self.call, results.collect(), ending, to_be_told, self.expects_more())?;
+        group.sessions = family::in_tree_order(group.sessions, |report| report);
+        Ok(group)
+    }
+}
+
+fn counts(child: &Listing, spawned_from: Option<Time>) -> bool {
+    spawned_from.is_none_or(|since| !child.runs.is_empty() && child.spawned_at() >= since)
+}
+
+/// The run that stands for each session: one that is unfinished, else the last that had something to say.
+fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
+    let weight = |run: &Tracked| {
+        let name = run.name.as_ref();
+        let is_unasked =
+            matches!(name.and_then(|name| name.opening.as_ref()), Some(Prompt::Announce | Prompt::Background));
+        let (is_open, has_news) = match &run.result {
+            Some(Ok(Report::Closed(closed))) => {
+                let has_text = closed.page.as_ref().is_some_and(|page| page.result.is_some());
+                (false, !is_unasked || has_text || closed.outcome.is_bad())
+            }
+            _ => (true, true),
+        };
+        (is_open, has_news, name.and_then(|name| name.started_at))
+    };
+    let (mut latest, mut places) = (Vec::<&Tracked>::new(), HashMap::default());
+    for run in tracker.runs.values() {
+        let place = *places.entry(&run.key).or_insert(latest.len());
+        match latest.get_mut(place) {
+            Some(known) if weight(run) >= weight(known) => *known = run,
+            Some(_) => {}
+            None => latest.push(run),
+        }
+    }
+    latest
+}

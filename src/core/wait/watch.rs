@@ -1,0 +1,134 @@
+//! Tells of each start, need and end as it happens.
+
+use std::time::Duration;
+
+use foldhash::{HashMap, HashSet};
+use tokio::time::{Instant, sleep, sleep_until};
+
+use super::resolve::{self, WRITTEN_WITHIN};
+use super::tracker::{Admit, Tell, Tracker};
+use super::{Call, Targets, access, children, list, read, tree};
+use crate::Result;
+use crate::facts::Listing;
+use crate::key::SessionKey;
+use crate::report::{Group, Report};
+use crate::runs::Which;
+use crate::stores::Search;
+use crate::target::Target;
+use crate::time::Time;
+
+/// On a gateway that is never quiet, the search for new runs gets one part in this many of the time.
+const SEARCH_SHARE: u32 = 40;
+const LONGEST_REST: Duration = Duration::from_secs(1);
+
+pub enum Watched {
+    /// Until all have closed.
+    Targets(Targets),
+    /// From now on: one session's children or tree, or else every session.
+    Sessions { parent: Option<Target> },
+}
+
+/// `tell` must not block: a slow consumer queues its reports, since the host may delete a run that is read late.
+/// With targets, gives their last reports, without results.
+pub async fn watch(call: &Call, watched: Watched, tell: Tell<'_>) -> Result<Option<Group>> {
+    let tell = &|mut report: Report| {
+        report.shorten();
+        tell(report);
+    };
+    let parent = match watched {
+        Watched::Targets(targets) => {
+            let group = Box::pin(tree::follow(call, targets, Some(tell))).await?;
+            group.sessions.iter().filter(|report| report.unfinished().is_some()).cloned().for_each(tell);
+            return Ok(Some(group));
+        }
+        Watched::Sessions { parent: None } => None,
+        Watched::Sessions { parent: Some(parent) } => match children::family(call, &parent).await? {
+            Ok((key, _)) => Some(key),
+            Err(report) => {
+                tell(report.clone());
+                return Ok(Some(Group::of_one(report)));
+            }
+        },
+    };
+    let mut tracker = Tracker::new(call, Some(tell));
+    Box::pin(Scope { call, parent }.follow(&mut tracker)).await?;
+    tracker.stop().await;
+    Ok(None)
+}
+
+struct Scope<'a> {
+    call: &'a Call,
+    parent: Option<SessionKey>,
+}
+
+impl Scope<'_> {
+    async fn follow(&self, tracker: &mut Tracker<'_>) -> Result<()> {
+        let call = self.call;
+        let start = call.terms.after.unwrap_or(call.began_at);
+        if call.terms.after.is_none() {
+            let places = self.at_work().await?.into_iter().map(|listing| resolve::place(listing, Which::Newest));
+            tracker.admit(places.collect(), Admit::AtWork).await;
+        }
+        // Each search reaches back to before the last one, however long this process was held up in between.
+        let (mut since, mut seen) = (start - WRITTEN_WITHIN, None::<HashMap<SessionKey, Listing>>);
+        loop {
+            let (searched_at, began) = (Time::now(), Instant::now());
+            let question = read::search(call, self.search(since.whole_minute()), None);
+            let found = children::search(call, &question).await?;
+            let rest = (began.elapsed() * SEARCH_SHARE).min(LONGEST_REST);
+            let is_changed = |listing: &&Listing| match &seen {
+                Some(seen) => seen.get(&listing.key) != Some(listing),
+                None => listing.active_at >= since,
+            };
+            let changed = self.within(found.listings.iter().filter(is_changed).cloned().collect()).await;
+            let keys: HashSet<_> = changed.iter().map(|listing| listing.key.without_cron_run()).collect();
+            tracker.refresh(keys.into_iter().collect(), since.max(start)).await;
+            seen = Some(found.listings.iter().map(|listing| (listing.key.clone(), listing.clone())).collect());
+            since = searched_at - WRITTEN_WITHIN;
+            tracker.forget(since);
+
+            let mut has_changed = std::pin::pin!(async {
+                sleep(rest).await;
+                read::next(call, &question, &found).await
+            });
+            loop {
+                tokio::select! {
+                    biased;
+                    _ = tracker.next() => {}
+                    () = sleep_until(call.deadline) => return Ok(()),
+                    changed = &mut has_changed => break changed.map(drop)?,
+                }
+            }
+        }
+    }
+
+    fn search(&self, since: Time) -> Search {
+        match &self.parent {
+            Some(parent) if !self.call.terms.tree => Search::ChildrenOf(parent.clone(), Some(since)),
+            _ => Search::Recent(since),
+        }
+    }
+
+    /// A long run may have written nothing lately, so this takes the call's one scan.
+    async fn at_work(&self) -> Result<Vec<Listing>> {
+        let search = match self.search(self.call.began_at - list::LATELY) {
+            Search::Recent(_) => Search::All,
+            children => children,
+        };
+        let found = children::search(self.call, &read::search(self.call, search, None)).await?;
+        let is_own_session = |listing: &&Listing| listing.key == listing.key.without_cron_run();
+        let listings = found.listings.iter().filter(|listing| list::may_be_active(listing)).filter(is_own_session);
+        Ok(self.within(listings.cloned().collect()).await)
+    }
+
+    async fn within(&self, listings: Vec<Listing>) -> Vec<Listing> {
+        let Some(root) = self.parent.as_ref().filter(|_| self.call.terms.tree) else { return listings };
+        let mut within = Vec::new();
+        for listing in listings {
+            let ancestors = access::lineage(self.call, listing.parent.clone()).await;
+            let is_within = ancestors.iter().chain([&listing.key]).any(|key| key.without_cron_run() == *root);
+            within.extend(is_within.then_some(listing));
+        }
+        within
+    }
+}
