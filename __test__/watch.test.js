@@ -1,5 +1,7 @@
 // `watchSessions` and `sessions-wait watch`.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as delay } from "node:timers/promises";
 import { SessionsWaitError, watchSessions } from "../index.js";
@@ -151,6 +153,20 @@ describe("without targets", { concurrency: 4 }, () => {
     };
     assert.deepEqual(await ends(tree, 3), ["agent:main:root failed", "child cancelled", "grandchild failed"]);
     assert.deepEqual(await ends(children, 1), ["child cancelled"]);
+  });
+
+  test("an agent whose store is damaged is told of once, and caught up on when it is mended", async (t) => {
+    const state = scratch(t, "2026.7");
+    state.session("agent:ops:deploy").finish();
+    const child = state.spawn({ label: "builder" });
+    const watch = watching(t, state);
+    await watch.follows(child);
+    writeFileSync(join(state.dir, "agents/ops/sessions/sessions.json"), "{ torn");
+    await watch.sees(1);
+    child.fail();
+    await watch.sees(2);
+    state.batch(() => state.session("agent:ops:backup").fail());
+    assert.deepEqual(await watch.sees(3), ["agent:ops error", "builder failed", "agent:ops:backup failed"]);
   });
 
   test("after goes back for what a stopped watch has missed", async (t) => {

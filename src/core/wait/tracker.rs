@@ -171,6 +171,13 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    /// A run that could not be read is taken up again when its session next changes.
+    pub fn disown_if_unread(&mut self, position: usize) {
+        if let Some(run) = self.runs.get_mut(&position).filter(|run| matches!(run.result, Some(Err(_)))) {
+            run.name = None;
+        }
+    }
+
     /// Keeps a watch that runs for months from growing.
     pub fn forget(&mut self, before: Time) {
         self.runs.retain(|_, run| run.settled_at.is_none_or(|at| at >= before));

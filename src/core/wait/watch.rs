@@ -5,12 +5,14 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::read::{self, Answered};
 use super::resolve::{self, WRITTEN_WITHIN};
 use super::tracker::{Admit, Tell, Tracker};
-use super::{Call, Targets, access, children, list, read, tree};
+use super::{Call, Targets, access, children, list, tree};
 use crate::Result;
 use crate::facts::Listing;
 use crate::key::SessionKey;
+use crate::look::{SearchQuestion, Trouble};
 use crate::report::{Group, Report};
 use crate::runs::Which;
 use crate::stores::Search;
@@ -20,6 +22,8 @@ use crate::time::Time;
 /// On a gateway that is never quiet, the search for new runs gets one part in this many of the time.
 const SEARCH_SHARE: u32 = 40;
 const LONGEST_REST: Duration = Duration::from_secs(1);
+/// How far back a store is searched once it can be read again.
+const CATCH_UP: Duration = Duration::from_hours(1);
 
 pub enum Watched {
     /// Until all have closed.
@@ -71,10 +75,11 @@ impl Scope<'_> {
         }
         // Each search reaches back to before the last one, however long this process was held up in between.
         let (mut since, mut seen) = (start - WRITTEN_WITHIN, None::<HashMap<SessionKey, Listing>>);
+        let mut blind = HashSet::default();
         loop {
             let (searched_at, began) = (Time::now(), Instant::now());
             let question = read::search(call, self.search(since.whole_minute()), None);
-            let found = children::search(call, &question).await?;
+            let found = self.read(&question, &mut blind, tracker).await?;
             let rest = (began.elapsed() * SEARCH_SHARE).min(LONGEST_REST);
             let is_changed = |listing: &&Listing| match &seen {
                 Some(seen) => seen.get(&listing.key) != Some(listing),
@@ -84,7 +89,7 @@ impl Scope<'_> {
             let keys: HashSet<_> = changed.iter().map(|listing| listing.key.without_cron_run()).collect();
             tracker.refresh(keys.into_iter().collect(), since.max(start)).await;
             seen = Some(found.listings.iter().map(|listing| (listing.key.clone(), listing.clone())).collect());
-            since = searched_at - WRITTEN_WITHIN;
+            since = if blind.is_empty() { searched_at - WRITTEN_WITHIN } else { since.max(searched_at - CATCH_UP) };
             tracker.forget(since);
 
             let mut has_changed = std::pin::pin!(async {
@@ -94,12 +99,36 @@ impl Scope<'_> {
             loop {
                 tokio::select! {
                     biased;
-                    _ = tracker.next() => {}
+                    position = tracker.next() => tracker.disown_if_unread(position),
                     () = sleep_until(call.deadline) => return Ok(()),
                     changed = &mut has_changed => break changed.map(drop)?,
                 }
             }
         }
+    }
+
+    /// Tells of each agent whose store becomes unreadable, and keeps those in `blind`. The others are still watched.
+    async fn read(
+        &self,
+        question: &SearchQuestion,
+        blind: &mut HashSet<Option<String>>,
+        tracker: &mut Tracker<'_>,
+    ) -> Result<Answered<SearchQuestion>> {
+        let attempt = || async {
+            let found = read::once(self.call, question).await?;
+            let new = found.troubles.iter().find(|trouble| !blind.contains(&trouble.agent));
+            new.map_or(Ok(found.clone()), |trouble| Err(trouble.error.clone()))
+        };
+        let found = match read::retrying(self.call, attempt).await {
+            Ok(found) => found,
+            Err(_) => read::once(self.call, question).await?,
+        };
+        for Trouble { agent, error } in found.troubles.iter().filter(|trouble| !blind.contains(&trouble.agent)) {
+            let agent = agent.as_ref().ok_or_else(|| error.clone())?;
+            tracker.give_up(format!("agent:{agent}").as_str().into(), Err(error.clone()));
+        }
+        *blind = found.troubles.iter().map(|trouble| trouble.agent.clone()).collect();
+        Ok(found)
     }
 
     fn search(&self, since: Time) -> Search {
