@@ -46,6 +46,8 @@ describe("a wait on a tree", { concurrency: 4 }, () => {
       assertFields(await cli(state, ["wait", ROOT, "--tree", "--timeout", "0.1"]), { stderr: /yet to be told/ });
       announce(root, child);
       await watch.sees(5);
+      // At its end, the host dates a turn's start back.
+      root.entry.startedAt -= 1;
       root.finish("All done.");
       child.deliver();
       assert.deepEqual(briefs(await woken(report)), [`${ROOT} ok All done.`, "builder ok Built.", "late failed"]);
@@ -69,8 +71,11 @@ describe("a wait on a tree", { concurrency: 4 }, () => {
     root.finish("Hold on.");
     assertFields(await cli(state, ["check", ROOT, "--tree"]), { code: 124 });
     announce(root, first).finish("All done.");
-    announce(root, second).finish("NO_REPLY");
+    announce(root, second);
+    const waits = [await begin(state, ROOT, { tree: true }), await begin(state, ROOT, { tree: true, after })];
+    root.finish("NO_REPLY");
     [first, second].forEach((child) => child.deliver());
+    for (const { report } of waits) assertFields((await woken(report)).sessions[0], { result: "All done." });
     root.start().finish("Something else.");
     assertFields((await woken(wait(state, ROOT, { tree: true, after }))).sessions[0], { result: "All done." });
   });

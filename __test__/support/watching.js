@@ -4,11 +4,11 @@ import { watchSessions } from "../../index.js";
 import { until } from "./harness.js";
 import { fromTool } from "./session.js";
 
-/** The turn in which the host tells `parent` of its child's end. The test ends that turn. */
+/** The turn in which the host tells `parent` of its child's end. From 2026.9 it has no prompt. The test ends that turn. */
 export function announce(parent, child) {
   parent.newRun(`announce:v1:${child.key}:${randomUUID()}`);
   parent.writeSessionStart();
-  parent.writePrompt("Your child is done.", fromTool("subagent_announce", child.key));
+  if (!parent.state.since("2026.9.6")) parent.writePrompt("Your child is done.", fromTool("subagent_announce", child.key));
   return parent;
 }
 

@@ -50,18 +50,26 @@ impl RunName {
     pub fn of(run: &Run) -> Self {
         let (started_at, first_message_at) = (run.started_at(), run.first_message_at());
         let by_id = run.lasting_id.clone().zip(started_at).map(|(id, at)| Which::Id(id, at));
-        let by_prompt = first_message_at.filter(|_| run.has_its_prompt()).map(Which::At);
-        let which = by_id.or(by_prompt).or(started_at.map(Which::After)).unwrap_or(Which::Newest);
+        // From 2026.9 the turn for an announce has no prompt, and so no message until its first reply.
+        let opening =
+            run.opening.clone().or(run.ids.first().is_some_and(RunId::is_announce).then_some(Prompt::Announce));
+        let by_message = first_message_at.filter(|_| run.has_its_prompt() || run.opening.is_some()).map(Which::At);
+        let which = by_id.or(by_message).or(started_at.map(Which::During)).unwrap_or(Which::Newest);
         let used_at = run.record.as_ref().and_then(|record| record.used_at).filter(|_| !run.has_stopped());
         Self {
             which,
             started_at,
             active_at: [started_at, run.last_message_at(), run.ended_at(), used_at].into_iter().flatten().max(),
-            opening: run.opening.clone(),
+            opening,
             ids: run.ids.clone(),
             accepted_at: run.accepted_at,
             first_message_at,
         }
+    }
+
+    /// The host began it by itself, so it may well end without a word.
+    pub fn is_unasked(&self) -> bool {
+        matches!(self.opening, Some(Prompt::Announce | Prompt::Background))
     }
 
     /// A run gains its ids and messages as it goes, and may lose its rows to the next one.

@@ -46,7 +46,7 @@ impl<'a> SessionReader<'a> {
 
         let mut reader = Self { layout, place, stores, entry, facts };
         let reach = match place.which {
-            Which::At(since) | Which::After(since) => Reach::RunsSince(since),
+            Which::At(since) | Which::During(since) | Which::After(since) => Reach::RunsSince(since),
             Which::Newest | Which::Id(..) => Reach::LastAnswer,
         };
         reader.read_transcript(disk, reach)?;
@@ -84,7 +84,7 @@ impl<'a> SessionReader<'a> {
             run = self.pick(disk, &which)?.or(run);
         }
         Ok(match which {
-            Which::Id(..) | Which::At(_) => run.or_else(|| Some(Run::default())),
+            Which::Id(..) | Which::At(_) | Which::During(_) => run.or_else(|| Some(Run::default())),
             Which::Newest | Which::After(_) => run,
         })
     }
@@ -134,7 +134,7 @@ impl<'a> SessionReader<'a> {
     fn start_to_read(&self, run: Option<&Run>) -> Option<Time> {
         let first_read = self.facts.transcript.messages.iter().find_map(|message| message.at)?;
         match (run, &self.place.which) {
-            (_, Which::At(_) | Which::After(_)) => None,
+            (_, Which::At(_) | Which::During(_) | Which::After(_)) => None,
             (None, which) => which.since(),
             (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
             (Some(run), _) if run.has_its_prompt() => None,

@@ -12,6 +12,8 @@ pub enum Which {
     Id(RunId, Time),
     /// The run with a message of this time.
     At(Time),
+    /// The one that was under way at this time, for a run that had no message then. The host may move its start.
+    During(Time),
     /// The first that starts at or after this time.
     After(Time),
 }
@@ -21,7 +23,7 @@ impl Which {
     pub fn since(&self) -> Option<Time> {
         match self {
             Self::Newest => None,
-            Self::Id(_, since) | Self::At(since) | Self::After(since) => Some(*since),
+            Self::Id(_, since) | Self::At(since) | Self::During(since) | Self::After(since) => Some(*since),
         }
     }
 }
@@ -31,6 +33,7 @@ pub fn pick(runs: &[Run], which: &Which, gateway: impl FnOnce() -> Gateway) -> O
     match which {
         Which::Newest => newest(runs, gateway),
         Which::At(at) => runs.iter().position(|run| run.messages.iter().any(|message| message.at == Some(*at))),
+        Which::During(at) => runs.iter().position(|run| lasts_until(run, *at)),
         Which::After(after) => {
             runs.iter().position(|run| counts(run) && run.started_at().is_none_or(|at| at >= *after))
         }
@@ -60,6 +63,13 @@ fn newest(runs: &[Run], gateway: impl FnOnce() -> Gateway) -> Option<usize> {
     }
     // A pause outlasts the turns that come in between.
     runs.iter().rposition(|run| run.stage() == Some(Stage::Paused)).or(latest).or(runs.len().checked_sub(1))
+}
+
+fn lasts_until(run: &Run, at: Time) -> bool {
+    // The rows of an earlier run may be closed after this one has started.
+    let ended_at = run.ended_at().filter(|_| run.messages.is_empty() || run.lifecycle.is_some());
+    let is_under_way = !run.has_stopped() && run.next_turn.is_none() && (run.has_begun() || run.has_row());
+    run.opening != Some(Prompt::Exchange) && (is_under_way || run.last_message_at().max(ended_at) >= Some(at))
 }
 
 fn is_dropped(run: &Run) -> bool {

@@ -18,6 +18,7 @@ use crate::Result;
 use crate::key::SessionKey;
 use crate::look::{Look, LookQuestion, Place, RunName, RunsQuestion};
 use crate::report::Report;
+use crate::runs::Which;
 use crate::time::Time;
 use crate::verdict::{self, Phase, Verdict};
 
@@ -101,6 +102,10 @@ impl<'a> Tracker<'a> {
             if is_known || (which == Admit::AtWork && !is_at_work) {
                 continue;
             }
+            // "The newest" would move on to the next run. A wait lets it, if this one may have nothing to say.
+            let may_move_on = |name: &&RunName| self.tell.is_none() && name.is_unasked();
+            let lasting = name.as_ref().filter(|name| place.which == Which::Newest && !may_move_on(name));
+            let place = Place { which: lasting.map_or(place.which.clone(), |name| name.which.clone()), ..place };
             let position = self.add(place.key.clone(), name, Time(0), has_started);
             match result {
                 Some(result) => self.settle(position, result),
@@ -256,7 +261,6 @@ struct FirstLook {
     result: Option<Result<Report>>,
 }
 
-/// Gives the place that will go on meaning the same run.
 async fn first_look(call: &Call, place: Place) -> (Place, FirstLook) {
     let read_at = Time::now();
     let look = match read::now(call, &LookQuestion { home: call.home.clone(), place: place.clone() }).await {
@@ -272,5 +276,5 @@ async fn first_look(call: &Call, place: Place) -> (Place, FirstLook) {
         }
         Verdict::Unfinished { phase, .. } | Verdict::Lost { phase, .. } => (phase != Phase::Queued, None),
     };
-    (Place { which: name.which.clone(), ..place }, FirstLook { name: Some(name), has_started, is_at_work, result })
+    (place, FirstLook { name: Some(name), has_started, is_at_work, result })
 }

@@ -17,7 +17,7 @@ use super::{Call, Targets, children};
 use crate::Result;
 use crate::facts::{Listing, Prompt};
 use crate::key::SessionKey;
-use crate::look::{Place, RunsQuestion, TreeQuestion};
+use crate::look::{Place, RunName, RunsQuestion, TreeQuestion};
 use crate::report::{Group, Report, family};
 use crate::runs::Which;
 use crate::target::Target;
@@ -289,8 +289,7 @@ fn counts(child: &Listing, spawned_from: Option<Time>) -> bool {
 fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
     let weight = |run: &Tracked| {
         let name = run.name.as_ref();
-        let is_unasked =
-            matches!(name.and_then(|name| name.opening.as_ref()), Some(Prompt::Announce | Prompt::Background));
+        let is_unasked = name.is_some_and(RunName::is_unasked);
         let (is_open, has_news) = match &run.result {
             Some(Ok(Report::Closed(closed))) => {
                 let has_text = closed.page.as_ref().is_some_and(|page| page.result.is_some());
