@@ -117,3 +117,11 @@ describe("a claude-cli child in its first turn", { concurrency: true }, () => {
     assertFields(await check(state, child), { status: "running", last_message: undefined });
   });
 });
+
+test("what Codex says on its way is no answer, though the host stores it as a final message", async (t) => {
+  const state = scratch(t);
+  const child = state.spawn();
+  child.writeReply("I'll check the tests.", { idempotencyKey: "codex-app-server:thread:turn:commentary:1" });
+  child.finish("NO_REPLY");
+  assertFields(await check(state, child), { ...ok(null), silent: true });
+});

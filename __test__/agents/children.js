@@ -4,10 +4,13 @@ import { until } from "../gateway/rig/index.js";
 import { assertHas } from "../gateway/scenarios.js";
 import { BAD_KEY, CHILDREN, COLD_START, LONG_CHINESE } from "./support.js";
 
+/** The model's step, the error that the report must give, and which children it applies to. */
 const FAILURES = {
   "a bad key": [BAD_KEY, /401|API key/i],
   "a rejected request": [{ status: 400, error: "Unsupported model" }, /Unsupported model|rejected/],
-  "a spent quota": [{ status: 429, code: "insufficient_quota", error: "You exceeded your current quota" }, /quota|limit/i],
+  // The host retries this for its own Codex in a new thread, which the scripted model can't tie to the child.
+  "a spent quota": [{ status: 429, code: "insufficient_quota", error: "You exceeded your current quota" }, /quota|limit/i, /acp|cli/],
+  "a refusal": [{ refuses: true }, /anthropic\.com\/legal\/aup/, /claude/],
 };
 
 function define(scenario, name) {
@@ -49,8 +52,13 @@ function define(scenario, name) {
     assertHas(await play(gateway, outside, (child) => child.say(answer)), { outcome: "ok", result: answer });
   });
 
-  const failures = /claude/.test(name) ? { ...FAILURES, "a refusal": [{ refuses: true }, /anthropic\.com\/legal\/aup/] } : FAILURES;
-  for (const [cause, [step, error]] of Object.entries(failures)) {
+  scenario(`${name} is silent, and its narration is no answer`, async (gateway, outside) => {
+    const report = await play(gateway, outside, (child) => child.always({ text: "NO_REPLY" }));
+    assertHas(report, { outcome: "ok", silent: true, result: null });
+  });
+
+  for (const [cause, [step, error, only = /./]] of Object.entries(FAILURES)) {
+    if (!only.test(name)) continue;
     scenario(`${name} fails on ${cause}`, async (gateway, outside) => {
       const report = await play(gateway, outside, (child) => child.always(step));
       assertHas(report, { status: "closed", outcome: "failed", result: null, error });

@@ -162,6 +162,8 @@ fn reply(written: Written, key: &str, names_run: bool) -> ModelReply {
         Some("aborted") => Stop::Aborted(error),
         Some("length") => Stop::Length,
         reason if !calls.is_empty() || reason == Some("toolUse") => Stop::ToolUse,
+        // The host stores what Codex says on its way as if it were a final message.
+        _ if key.starts_with("codex-app-server:") && key.contains(":commentary:") => Stop::ToolUse,
         _ if written.api.0.as_deref() == Some("cli") && !names_run => Stop::Copied,
         _ => Stop::Done,
     };
