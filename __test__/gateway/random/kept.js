@@ -1,1 +1,25 @@
-export const keptStories = () => [];
+// Stories in which a seed has found a wrong report. They are kept as data, so that they outlive changes to the plan.
+import { since } from "../rig/index.js";
+
+const run = (start, ending, more) => ({ start, ending, delay: 300, narrations: 1, text: "short", ...more });
+const queued = { queued: true };
+
+const STORIES = [
+  // The registry row stays paused, and the reset ends it as killed.
+  { from: "2026.9", kind: "child", runs: [run("spawn", "fail", { detour: "ask", resetAfter: true }), run("chat", "answer")] },
+  // The abort of the second run is written into the first one's row.
+  { kind: "child", announces: true, runs: [run("spawn", "fail"), run("send", "cancel", queued)] },
+  // 2026.5 records the first failure while the second run is at work.
+  { kind: "child", runs: [run("spawn", "fail"), run("send", "fail", queued)] },
+  // 2026.5 calls the abort a timeout.
+  { kind: "child", runs: [run("spawn", "answer"), run("send", "cancel")] },
+  // The registry has only the run before the one that is reset.
+  { kind: "child", runs: [run("spawn", "answer"), run("send", "answer"), run("chat", "reset")] },
+  // The session is made and reset while a wait with `after` is looking for it.
+  { kind: "chat", runs: [run("chat", "reset")] },
+];
+
+export function keptStories(release) {
+  const playable = STORIES.filter(({ from }) => !from || since(release, from));
+  return playable.map((story, index) => ({ ...story, number: 1001 + index }));
+}

@@ -9,6 +9,9 @@ import { cast, since, startGateway } from "../rig/index.js";
 import { Outage } from "./outage.js";
 import { Story } from "./story.js";
 
+/** What the host's own tools answer when it is too busy to take their call. */
+const OVERLOADED = /gateway (request )?timeout/;
+
 function gatewayOptions(release) {
   const tools = { sessions: { visibility: "all" } };
   const config = since(release, "2026.8") ? { tools: { ...tools, swarm: { enabled: true } } } : { tools, cron: { maxConcurrentRuns: 8 } };
@@ -29,12 +32,12 @@ export async function playRounds(release, rounds, { lanes = 8, print = console.l
     const faults = story.judge.faults.splice(0);
     if (faults.length === 0 && !stall) return;
     const excused = faults.every(({ actual }) => faultExplains({ code: "ERR_ASSERTION", report: actual }));
-    const spoiled = excused && hostFault(gateway.log(), story.sessions);
+    const spoiled = excused && (hostFault(gateway.log(), story.sessions) ?? stall?.message.match(OVERLOADED)?.[0]);
     const verdict = spoiled ? "spoiled" : faults.length > 0 ? "wrong" : "stalled";
     tally[verdict]++;
     if (spoiled || stall) story.judge.abandon();
     if (spoiled) story.played = 0;
-    print(spoiled ? `Story ${story.number} does not count, as the host logged "${spoiled}".` : account(story, verdict, faults, stall));
+    print(spoiled ? `Story ${story.number} does not count, as the host said "${spoiled}".` : account(story, verdict, faults, stall));
     if (spoiled && story.kept) rmSync(story.kept, { recursive: true });
     story.kept = undefined;
   }
