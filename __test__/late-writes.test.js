@@ -57,6 +57,19 @@ test("2026.5: a failure that is recorded late does not end the next run", async 
   assertFields(await check(state, session.finish("Second.")), ok("Second."));
 });
 
+test("2026.5: a run that has answered is not paused for good by a wake that never comes", async (t) => {
+  const state = scratch(t, "2026.5");
+  const marked = (seconds) => {
+    const child = state.ago(seconds, () => state.spawn().finish("Passed on."));
+    child.writeRecord({ cleanupCompletedAt: undefined, wakeOnDescendantSettle: true });
+    return child;
+  };
+  const [old, recent, withWorker] = [marked(120), marked(1), marked(120)];
+  state.ago(110, () => state.spawn({ parent: withWorker.key }));
+  assertFields(await check(state, old), ok("Passed on."));
+  for (const child of [recent, withWorker]) await assertUnfinished(state, child, { phase: "paused" });
+});
+
 test("2026.7: a spawn keeps its failure when its row takes on a later turn's end", async (t) => {
   const state = scratch(t, "2026.7");
   const child = state.ago(90, () => state.spawn().fail("Refused."));

@@ -24,7 +24,8 @@ for (const release of releases()) {
     await installFromCheckout(gateway).catch((error) => assert.match(error.message, /has loaded sessions_wait.*restart/s));
     const before = await gateway.session().call("sessions_check", target);
     t.diagnostic(`before a restart: ${JSON.stringify(before)}`);
-    assert.match(JSON.stringify(before), /From before|[Rr]estart/);
+    // The earlier addon is still loaded, and cannot talk to the new reader. That must be an error, never a wrong report.
+    assert.ok(before.result === "From before." || before.status === "error");
 
     await gateway.kill();
     await assertWaits(gateway);

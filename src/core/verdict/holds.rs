@@ -36,7 +36,7 @@ pub(super) struct Case<'a> {
     pub children: &'a Children,
 }
 
-pub const HOLDS: [Hold; 12] = [
+pub const HOLDS: [Hold; 13] = [
     Hold {
         name: "announce",
         due: "Its children have ended, and the turn that tells it so is to come.",
@@ -60,6 +60,17 @@ pub const HOLDS: [Hold; 12] = [
         since: |case| {
             case.ended_if(case.is(Outcome::Ok) && case.run.ends_in_yield())
                 .map(|at| at.max(case.children.last_end.unwrap_or(at)))
+        },
+    },
+    Hold {
+        name: "wake",
+        due: "It has answered and its children have ended, but it is marked to be woken for them.",
+        releases: "up to 2026.7",
+        window: NEXT_TURN_OR_FAILURE,
+        phase: Phase::Paused,
+        since: |case| {
+            let ended_at = case.ended_if(super::unfinished::may_stay_asleep(case.run, case.children))?;
+            Some(ended_at).max(case.children.last_end)
         },
     },
     Hold {

@@ -58,6 +58,7 @@ impl Moment {
             stage: Stage::Active,
             end: None,
             has_ended_twice: false,
+            awaits_descendants: false,
             announce: Announce::Off,
             collector: None,
             question: None,
@@ -216,6 +217,7 @@ fn every_hold_lasts_for_a_bounded_time() {
     let rows = [
         ("announce", built().with_announcing(built()), "Paused", BUILT),
         ("yield", yielded(), "Paused", "Ok Empty"),
+        ("wake", built().with_row(|row| (row.stage, row.awaits_descendants) = (Stage::Paused, true)), "Paused", BUILT),
         ("text", ok(Moment::running().said(Stop::ToolUse, "Let me look.")), "Running", "Ok Empty"),
         ("lock", ok(Moment::running()).with(|moment| moment.facts.transcript.is_locked = true), "Running", "Ok Empty"),
         ("collector", built().with_row(|row| row.collector = Some(Collector::Unjudged)), "Running", BUILT),

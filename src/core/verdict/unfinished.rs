@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Evidence, Verdict};
-use crate::facts::{Announce, End, Gateway, Outcome, RegistryRow, Stage, Status};
+use crate::facts::{Announce, End, Gateway, Message, Outcome, RegistryRow, Stage, Status, Stop};
 use crate::key::SessionKey;
 use crate::runs::Run;
 use crate::time::Time;
@@ -71,8 +71,15 @@ pub(super) fn expects_children(run: &Run, end: &End) -> bool {
 
 /// Whether an end on record is only that of one turn, with more to come.
 pub(super) fn is_paused(run: &Run, end: &End, children: &Children) -> bool {
-    let is_marked = run.stage() == Some(Stage::Paused) || run.question().is_some();
+    let is_marked = (run.stage() == Some(Stage::Paused) && !may_stay_asleep(run, children)) || run.question().is_some();
     (is_marked && end.outcome != Outcome::Cancelled) || (children.will_announce && expects_children(run, end))
+}
+
+/// The host can mark a run to be woken just as it gives its real answer, and then never wake it.
+pub(super) fn may_stay_asleep(run: &Run, children: &Children) -> bool {
+    run.registry.as_ref().is_some_and(|row| row.stage == Stage::Paused && row.awaits_descendants)
+        && run.last_message().and_then(Message::stop) == Some(&Stop::Done)
+        && children.at_work.is_empty()
 }
 
 pub(super) fn judge(evidence: &Evidence, children: &Children, now: Time) -> Verdict {

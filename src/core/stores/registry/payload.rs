@@ -122,6 +122,7 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
         origin: payload.origin(&identity, spawned_at),
         stage: payload.stage(execution.status.as_deref()),
         has_ended_twice: payload.ended_hook_emitted_at.0.is_some_and(|told| Some(told) < payload.ended_at),
+        awaits_descendants: payload.pause_reason.is_none() && payload.wake_on_descendant_settle == Some(true),
         announce: payload.announce(),
         end: execution.ended_at.or(payload.ended_at).map(|at| End { at: Some(at), outcome, error }),
         collector: payload.collector_completion.map(CollectorCompletion::judgement).or(payload
