@@ -80,6 +80,31 @@ describe("a wait on a tree", { concurrency: 4 }, () => {
     assertFields((await woken(wait(state, ROOT, { tree: true, after }))).sessions[0], { result: "All done." });
   });
 
+  test("the turn that follows once all the children have been announced is waited for too", async (t) => {
+    const state = scratch(t);
+    const root = state.session(ROOT).finish("Hold on.");
+    const child = state.spawn({ parent: ROOT, announce: true }).finish();
+    announce(root, child).finish("One is done.");
+    child.record.requesterSettleWake = { status: "pending" };
+    child.deliver();
+    const { report } = await begin(state, ROOT, { tree: true });
+    assertFields(await check(state, ROOT, { tree: true }), { status: "running", pending: [ROOT] });
+    announce(root, child).finish("All done.");
+    child.writeRecord({ requesterSettleWake: undefined });
+    assertFields((await woken(report)).sessions[0], { result: "All done." });
+  });
+
+  test("2026.5: an announce that is handed to the root's turn as it ends", async (t) => {
+    const state = scratch(t, "2026.5");
+    const root = state.session(ROOT);
+    state.spawn({ parent: ROOT, announce: true }).finish().deliver();
+    root.writeReply("Hold on.");
+    root.writePrompt("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>\n\n[Internal task completion event]\nsource: subagent");
+    const { report } = await begin(state, ROOT, { tree: true, after: "1m" });
+    root.finish("All done.");
+    assertFields((await woken(report)).sessions[0], { result: "All done." });
+  });
+
   test("an announce that never came is not waited for", async (t) => {
     const state = scratch(t);
     state.ago(600, () => [state.session(ROOT).finish("Hold on."), state.spawn({ parent: ROOT, announce: true }).finish()]);

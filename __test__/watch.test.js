@@ -70,9 +70,8 @@ describe("without targets", { concurrency: 4 }, () => {
     test(`${layout}: new sessions and old runs at work are followed, and history is not told`, async (t) => {
       const state = scratch(t, layout);
       state.fill(20);
-      state.spawn({ label: "just ended" }).fail();
+      state.ago(2, () => state.spawn({ label: "just ended" }).fail());
       const old = state.ago(5 * 3600, () => state.spawn({ label: "old" }));
-      await delay(30);
       const watch = watching(t, state);
       await watch.follows(old);
       const child = state.spawn({ label: "new" });
@@ -157,7 +156,7 @@ describe("without targets", { concurrency: 4 }, () => {
 
   test("an agent whose store is damaged is told of once, and caught up on when it is mended", async (t) => {
     const state = scratch(t, "2026.7");
-    state.session("agent:ops:deploy").finish();
+    state.ago(60, () => state.session("agent:ops:deploy").finish());
     const child = state.spawn({ label: "builder" });
     const watch = watching(t, state);
     await watch.follows(child);

@@ -28,6 +28,8 @@ pub struct RegistryRow {
     /// Its pause is only the host's plan to wake it once its descendants have ended (up to 2026.7).
     pub awaits_descendants: bool,
     pub announce: Announce,
+    /// On 2026.9 a parent may get one more turn once all its children have ended. The host has yet to see to that.
+    pub may_wake_parent: bool,
     pub collector: Option<Collector>,
     /// What it asked when it paused for a message (after 2026.9.6).
     pub question: Option<Arc<str>>,

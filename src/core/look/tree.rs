@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{RunName, RunsQuestion, SearchQuestion};
 use crate::disk::Disk;
 use crate::engine::Question;
-use crate::facts::{Announce, Listing, Stage};
+use crate::facts::{Announce, Listing, RegistryRow, Stage};
 use crate::home::{Home, Layout};
 use crate::key::SessionKey;
 use crate::stores::{Search, registry};
@@ -81,7 +81,11 @@ impl TreeQuestion {
         let layout = Layout::read(disk, &self.home);
         let Some(registry) = registry::open(disk, &layout)? else { return Ok(Vec::new()) };
         let rows = registry.children(disk, parent, since)?.into_iter();
-        let due = rows.filter(|row| row.announce == Announce::Pending && !matches!(row.stage, Stage::CleanedUp(_)));
-        Ok(due.filter_map(|row| row.end?.at).collect())
+        let is_due = |row: &RegistryRow| match row.announce {
+            Announce::Off => false,
+            Announce::Pending if !matches!(row.stage, Stage::CleanedUp(_)) => true,
+            _ => row.may_wake_parent,
+        };
+        Ok(rows.filter(is_due).filter_map(|row| row.end?.at).collect())
     }
 }

@@ -83,7 +83,7 @@ fn steers(current: &Run, prompt: &Prompt, message: &Message, facts: &Facts) -> b
     let of_tasks = facts.tasks.iter().map(|task| task.end.as_ref()?.at);
     let of_entry = facts.lifecycle().into_iter().flat_map(|lifecycle| [lifecycle.started_at, lifecycle.ended_at]);
     let parts_them = |at: Time| at > *before && Some(at) <= message.at;
-    matches!(prompt, Prompt::Fresh | Prompt::Sent(_))
+    matches!(prompt, Prompt::Fresh | Prompt::Sent(_) | Prompt::Announce)
         && message.at.is_some_and(|at| at.is_within(STEERS_WITHIN, *before))
         && !of_registry.chain(of_tasks).chain(of_entry).flatten().any(parts_them)
 }

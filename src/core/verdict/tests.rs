@@ -45,6 +45,7 @@ impl Moment {
     fn running() -> Self {
         let mut facts = Facts::new("agent:main:subagent:x".into());
         facts.registry.push(RegistryRow {
+            may_wake_parent: false,
             id: "first".into(),
             key: facts.key.clone(),
             parent: None,

@@ -119,6 +119,7 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
     let spawned_at = payload.session_started_at.unwrap_or(identity.created_at).min(identity.created_at);
     let notice = payload.requester_settle_wake.0.take().unwrap_or_default();
     Ok(RegistryRow {
+        may_wake_parent: notice.is_object(),
         origin: payload.origin(&identity, spawned_at),
         stage: payload.stage(execution.status.as_deref()),
         has_ended_twice: payload.ended_hook_emitted_at.0.is_some_and(|told| Some(told) < payload.ended_at),

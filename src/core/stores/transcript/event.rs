@@ -147,6 +147,12 @@ fn prompt(written: Written) -> Body {
         _ if from.kind.as_deref() == Some("internal_system") => Prompt::Background,
         // 2026.5 gives its own restart of a run no provenance.
         _ if start.contains("[System] Your previous turn was interrupted by a gateway") => Prompt::Restart,
+        // Nor an announce that it hands to a turn under way.
+        _ if start.starts_with("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>")
+            && text.contains("\n[Internal task completion event]\n") =>
+        {
+            Prompt::Announce
+        }
         _ if BACKGROUND_PROMPTS.iter().any(|words| start.starts_with(words)) => Prompt::Background,
         _ => Prompt::Fresh,
     };
