@@ -48,7 +48,7 @@ for (const page of PAGES) {
       const [file, anchor] = link.split("#");
       const target = file ? join(dirname(page), file) : page;
       assert.ok(existsSync(join(PACKAGE, target)), link);
-      const anchors = all(read(target), /^#+ (.*)/gm).map((title) => title.toLowerCase().replaceAll(" ", "-"));
+      const anchors = all(read(target), /^#+ (.*)/gm).map((title) => title.toLowerCase().replace(/[^\w -]/g, "").replaceAll(" ", "-"));
       assert.ok(!anchor || anchors.includes(anchor), link);
     }
     const { scripts } = JSON.parse(read("package.json"));
