@@ -26,6 +26,7 @@ use self::file::Stamp;
 use self::folder::Folder;
 use self::order::Moment;
 pub use self::process::Process;
+use crate::time::Time;
 use crate::{Error, Result};
 
 pub struct Disk {
@@ -61,6 +62,8 @@ struct Cached {
 /// An answer, and what it depended on.
 pub struct Reading<T> {
     pub answer: Result<T>,
+    /// When the reading began. Its waiter may take it up much later.
+    pub began_at: Time,
     pub(crate) dependencies: Arc<[Dependency]>,
     /// It came to a scan. On a `Disk` that may not scan, it ended there.
     pub(crate) scans: bool,
@@ -87,10 +90,11 @@ impl Disk {
 
     pub fn read<T>(&mut self, read: impl FnOnce(&mut Self) -> Result<T>) -> Reading<T> {
         self.begin_reading();
+        let began_at = Time::now();
         let answer = read(self);
         let Notes { dependencies, has_scanned, .. } = std::mem::take(&mut self.reading);
         let answer = self.readers.spoiled_by().take().map_or(answer, Err);
-        Reading { answer, dependencies: dependencies.into(), scans: has_scanned }
+        Reading { answer, began_at, dependencies: dependencies.into(), scans: has_scanned }
     }
 
     fn begin_reading(&mut self) {

@@ -24,6 +24,7 @@ use self::followers::{Follower, Recheck};
 use self::pace::ScanBudgets;
 use crate::disk::database::Program;
 use crate::disk::{self, Disk};
+use crate::time::Time;
 use crate::{Error, Result};
 
 /// How long a follower goes on through an outage, such as a server's restart, before its waiter is told.
@@ -150,7 +151,9 @@ impl Thread {
         message: Message,
         replied: oneshot::Receiver<Arc<Reading<Q>>>,
     ) -> Arc<Reading<Q>> {
-        let failed = |error| Arc::new(disk::Reading { answer: Err(error), dependencies: [].into(), scans: false });
+        let failed = |error| {
+            Arc::new(disk::Reading { answer: Err(error), began_at: Time::now(), dependencies: [].into(), scans: false })
+        };
         match self.send(message) {
             Ok(()) => replied.await.unwrap_or_else(|_| failed(Error::Internal("its reading thread stopped".into()))),
             Err(error) => failed(Error::Shortage(error.to_string())),

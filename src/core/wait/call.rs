@@ -28,7 +28,7 @@ pub struct Setting {
     pub engine: Engine,
     pub home: Home,
     pub access: Access,
-    /// The marks of the reports that the caller has already had.
+    /// The ends, questions and approvals that the caller has already been given, each as its `Report::mark`.
     pub told: HashSet<String>,
     pub progress: Option<Progress>,
     /// Ends a wait early, because someone has written to the caller.

@@ -19,7 +19,7 @@ use crate::time::Time;
 use crate::verdict::{self, Phase, Verdict};
 use crate::{Error, Result};
 
-/// How long the look at a call's deadline may take. After that, the look before it stands.
+/// How long the look at a call's deadline may take. If it takes longer, the previous report is returned.
 const LAST_LOOK: Duration = Duration::from_millis(600);
 
 #[derive(Clone)]
@@ -39,7 +39,7 @@ pub struct Member<'a> {
     pub looks: Option<mpsc::UnboundedSender<(usize, Report)>>,
 }
 
-/// A report, and what it takes to know when it will do.
+/// The current report, and when it becomes final.
 struct Standing {
     report: Report,
     /// From this moment on, a reading that says the same is final.
@@ -50,7 +50,7 @@ struct Standing {
     changes_at: Option<Time>,
 }
 
-/// What a change must show in to count as progress.
+/// The fields of a report whose change counts as progress.
 type Gist = Option<(Phase, Option<Needs>, Option<RunId>, usize, Option<String>, Option<String>)>;
 
 impl Member<'_> {
@@ -98,10 +98,11 @@ impl Member<'_> {
 
     async fn follow(&mut self, question: &LookQuestion) -> Result<Report> {
         let call = self.call;
-        let (mut grace, mut missing_since, mut told) = (RestartGrace::default(), None, None);
-        // A hold may expire only against facts that were read after it did.
-        let (mut read_at, mut now, mut look) = (Instant::now(), Time::now(), read::now(call, question).await?);
+        let (mut grace, mut missing_since, mut shown) = (RestartGrace::default(), None, None);
+        let (mut read_at, mut look) = (Instant::now(), read::now(call, question).await?);
         loop {
+            // A hold may expire only against facts that were read after it did.
+            let now = look.read_at();
             missing_since = missing_since.or(Some(read_at)).filter(|_| look.is_none());
             let Standing { report, final_at, meanwhile, changes_at } = match &*look {
                 Some(look) => standing(call, look, &mut grace, read_at, now),
@@ -113,7 +114,7 @@ impl Member<'_> {
                 return Ok(report);
             }
             let report = meanwhile.unwrap_or(report);
-            self.show(&report, &mut told);
+            self.show(&report, &mut shown);
             let instant_of = |at: Time| {
                 Instant::now() + at.since(Time::now()).min(crate::limits::TIMEOUT) + Duration::from_millis(2)
             };
@@ -124,7 +125,7 @@ impl Member<'_> {
                 changed = read::next(call, question, &look) => Some(changed?),
                 () = sleep_until(look_at) => None,
             };
-            (read_at, now) = (Instant::now(), Time::now());
+            read_at = Instant::now();
             look = match changed {
                 Some(changed) => changed,
                 None => match timeout(
@@ -140,7 +141,7 @@ impl Member<'_> {
         }
     }
 
-    fn show(&self, report: &Report, told: &mut Gist) {
+    fn show(&self, report: &Report, shown: &mut Gist) {
         *self.phase.lock().unwrap_or_else(PoisonError::into_inner) =
             report.unfinished().map(|unfinished| unfinished.phase);
         let _ = self.looks.as_ref().map(|looks| looks.send((self.position, report.clone())));
@@ -157,7 +158,7 @@ impl Member<'_> {
                 one.activity.clone(),
             )
         });
-        if std::mem::replace(told, gist) != *told {
+        if std::mem::replace(shown, gist) != *shown {
             report_progress(self.call, self.position, report);
         }
     }

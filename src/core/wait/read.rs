@@ -30,6 +30,10 @@ impl<Q: Question> Answered<Q> {
         reading.answer.as_ref().map_err(Clone::clone)?;
         Ok(Self(reading))
     }
+
+    pub fn read_at(&self) -> Time {
+        self.0.began_at
+    }
 }
 
 impl<Q: Question> Clone for Answered<Q> {
@@ -84,10 +88,9 @@ pub fn search(call: &Call, search: Search, agent: Option<String>) -> SearchQuest
 
 /// One look at a run, with no grace for a gateway that is gone. `None` if there is no such session.
 pub async fn report(call: &Call, place: Place) -> Result<Option<Report>> {
-    let read_at = Time::now();
     let answered = now(call, &LookQuestion { home: call.home.clone(), place }).await?;
     Ok(answered.as_ref().map(|Look { session, evidence }| match evidence {
-        Some(evidence) => Report::new(session, evidence, &verdict::judge(evidence, read_at)),
+        Some(evidence) => Report::new(session, evidence, &verdict::judge(evidence, answered.read_at())),
         None => Report::awaited(session.key.clone(), Some(session)),
     }))
 }

@@ -59,7 +59,7 @@ fn strictness(call: &Call, may_yet_appear: bool) -> Strictness {
     }
 }
 
-/// With the trouble that may have hidden a match.
+/// Also gives the error of a store that could not be searched, and so may hold a match.
 async fn matches_in(
     call: &Call,
     target: &Target,
@@ -145,7 +145,7 @@ pub fn place(listing: Listing, which: Which) -> Place {
     Place { key: listing.key, which, archive: listing.archive }
 }
 
-/// An older child does not count, unless it has had a run since. Of one parent's children, the first does.
+/// Keeps the children with a run that started after `after`, and of each parent's only the earliest.
 async fn first_after(call: &Call, matches: Vec<Match>, after: Time) -> Result<Vec<Match>> {
     let mut counted = Vec::new();
     for found in matches {
