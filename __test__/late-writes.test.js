@@ -57,16 +57,17 @@ test("2026.5: a failure that is recorded late does not end the next run", async 
   assertFields(await check(state, session.finish("Second.")), ok("Second."));
 });
 
-test("2026.5: a run that has answered is not paused for good by a wake that never comes", async (t) => {
+test("2026.5: a run that has ended is not paused for good by a wake that never comes", async (t) => {
   const state = scratch(t, "2026.5");
-  const marked = (seconds) => {
-    const child = state.ago(seconds, () => state.spawn().finish("Passed on."));
+  const marked = (seconds, end = "finish") => {
+    const child = state.ago(seconds, () => state.spawn()[end]("Passed on."));
     child.writeRecord({ cleanupCompletedAt: undefined, wakeOnDescendantSettle: true });
     return child;
   };
   const [old, recent, withWorker] = [marked(120), marked(1), marked(120)];
   state.ago(110, () => state.spawn({ parent: withWorker.key }));
   assertFields(await check(state, old), ok("Passed on."));
+  assertFields(await check(state, marked(120, "fail")), { outcome: "failed" });
   for (const child of [recent, withWorker]) await assertUnfinished(state, child, { phase: "paused" });
 });
 

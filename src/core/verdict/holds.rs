@@ -64,7 +64,7 @@ pub const HOLDS: [Hold; 13] = [
     },
     Hold {
         name: "wake",
-        due: "It has answered and its children have ended, but it is marked to be woken for them.",
+        due: "It has ended without a yield and so have its children, but it is marked to be woken for them.",
         releases: "up to 2026.7",
         window: NEXT_TURN_OR_FAILURE,
         phase: Phase::Paused,

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Evidence, Verdict};
-use crate::facts::{Announce, End, Gateway, Message, Outcome, RegistryRow, Stage, Status, Stop};
+use crate::facts::{Announce, Body, End, Gateway, Outcome, RegistryRow, Stage, Status};
 use crate::key::SessionKey;
 use crate::runs::Run;
 use crate::time::Time;
@@ -75,10 +75,10 @@ pub(super) fn is_paused(run: &Run, end: &End, children: &Children) -> bool {
     (is_marked && end.outcome != Outcome::Cancelled) || (children.will_announce && expects_children(run, end))
 }
 
-/// The host can mark a run to be woken just as it gives its real answer, and then never wake it.
+/// The host can mark a run to be woken just as it really ends, and then never wake it.
 pub(super) fn may_stay_asleep(run: &Run, children: &Children) -> bool {
     run.registry.as_ref().is_some_and(|row| row.stage == Stage::Paused && row.awaits_descendants)
-        && run.last_message().and_then(Message::stop) == Some(&Stop::Done)
+        && run.last_message().is_some_and(|last| last.body != Body::Yield)
         && children.at_work.is_empty()
 }
 
