@@ -1,5 +1,7 @@
 // What the tools do with the host's events: spawns beside a wait, messages during it, and children left after it.
 import assert from "node:assert/strict";
+import { rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { busyHost } from "./support/busy-host.js";
 import { aLookLater, assertFields, ok, scratch, until, woken } from "./support/harness.js";
@@ -135,11 +137,27 @@ describe("a controller that ends its turn", () => {
     await until("it is woken", () => reloaded.wakes.length > 0);
   });
 
+  test("is woken if its children can no longer be read", async (t) => {
+    const { state, host, turn } = await leaving(t, 1);
+    const database = join(state.dir, "state/openclaw.sqlite");
+    state.close();
+    for (const suffix of ["-wal", "-shm"]) rmSync(database + suffix, { force: true });
+    writeFileSync(database, "not a database ".repeat(100));
+    turn.end();
+    await until("it is woken", () => host.wakes.length > 0);
+    assertFields(host.wakes.pop(), { text: /could not be checked/ });
+  });
+
   const unwoken = {
     "after its turn was stopped": ({ turn, children }) => (turn.end({ aborted: true }), children[0].finish()),
     "after /stop": ({ turn, children }) => (turn.end(), turn.receive("/stop"), children[0].finish()),
     "after the host has cancelled its children": ({ turn, children }) => (turn.end(), children[0].cancel()),
     "if it has heard the end since": async ({ turn, children }) => (children[0].finish(), await turn.wait({}), turn.end()),
+    "for a later run of a child whose end it has heard": async ({ turn, children: [child] }) => {
+      await turn.wait({ session_key: child.finish().key });
+      child.followUp().finish();
+      turn.end();
+    },
   };
   for (const [name, play] of Object.entries(unwoken)) {
     test(`is not woken ${name}`, async (t) => {

@@ -84,6 +84,9 @@ async function execute({ name, api, context, sdk }, callId, args, signal, onUpda
     const details = { report: JSON.parse(text) };
     signal?.throwIfAborted();
     remember(session, marks);
+    for (const { status, unread, session_key } of details.report.sessions ?? [details.report]) {
+      if (status === "closed" && !unread) session.left.delete(session_key);
+    }
     for (const key of left) session.left.add(key);
     session.origin = { agentId: context.agentId, deliveryContext: context.deliveryContext };
     if (turn && details.report.woke_for === "message") noteShown(turn);

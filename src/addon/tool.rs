@@ -10,7 +10,7 @@ use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::{Choice, Environment, Home};
 use sessions_wait_core::key::SessionKey;
 use sessions_wait_core::tools::harness::Harness;
-use sessions_wait_core::tools::{self, Gateway, orphans};
+use sessions_wait_core::tools::{self, CallSite, orphans};
 use sessions_wait_core::wait::options::parse;
 use sessions_wait_core::wait::{Access, Caller, Setting};
 use sessions_wait_core::{Error, Result};
@@ -32,7 +32,7 @@ pub struct Description {
 }
 
 pub struct Context {
-    gateway: Gateway,
+    gateway: CallSite,
     setting: Setting,
     link: Arc<Link>,
 }
@@ -46,7 +46,7 @@ impl Description {
         let access = Access::Caller(Caller { key: caller.clone(), host: link.clone() });
         let config = self.config.map(parse).transpose()?.unwrap_or_default();
         Ok(Context {
-            gateway: Gateway {
+            gateway: CallSite {
                 caller,
                 host: link.clone(),
                 harness: self.harness,

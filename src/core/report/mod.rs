@@ -21,7 +21,7 @@ use crate::key::{RunId, SessionKey};
 use crate::time::{Seconds, Time};
 use crate::verdict::Phase;
 
-const LAST_MESSAGE_CHARS: usize = 300;
+pub(crate) const LAST_MESSAGE_CHARS: usize = 300;
 const QUESTION_CHARS: usize = 2000;
 const ERROR_CHARS: usize = 2000;
 

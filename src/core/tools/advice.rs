@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::draft::{Draft, advise, text};
-use super::{Gateway, orphans};
+use super::{CallSite, orphans};
 use crate::report::hints::WAIT_AGAIN;
 use crate::report::{Reply, Report, WokeFor};
 
@@ -14,7 +14,7 @@ const WILL_WAKE: &str = "If you end your turn, you will be woken when they finis
 const WILL_NOT_WAKE: &str = "Nothing will wake you if you end your turn.";
 const ANNOUNCED: &str = "OpenClaw will also announce these answers to you. If your user has had them by then, reply NO_REPLY. Spawn with expectsCompletionMessage: false to avoid this.";
 
-pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&Gateway>) {
+pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&CallSite>) {
     if draft.group.is_some() {
         say_once(draft);
     }

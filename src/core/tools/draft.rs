@@ -10,10 +10,10 @@ pub type Fields = Map<String, Value>;
 pub struct Draft {
     /// A group's own fields. Its `sessions` is empty until the reply is written.
     pub group: Option<Fields>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<DraftReport>,
 }
 
-pub struct Entry {
+pub struct DraftReport {
     pub fields: Fields,
     /// What the caller knows once it has been given this report.
     pub mark: Option<String>,
@@ -35,7 +35,7 @@ impl Draft {
             // `result` holds the same, in a form that can be paged.
             fields.shift_remove("structured");
             let lasting_name = report.about().map(|about| about.lasting_name.clone()).unwrap_or_default();
-            Entry { fields, mark: report.mark(), lasting_name }
+            DraftReport { fields, mark: report.mark(), lasting_name }
         };
         Ok(Self { group, entries: reports.into_iter().zip(reply.reports()).map(entry).collect() })
     }

@@ -6,16 +6,18 @@
 use serde::Serialize;
 use serde_json::Value;
 
-use super::draft::{Draft, Entry, Fields, advise, text};
+use super::draft::{Draft, DraftReport, Fields, advise, text};
 use super::lean::{self, DETAILS, Detail};
 use super::notation::Notation;
 use super::room::Room;
+use crate::report::page;
 use crate::{Error, Result};
 
 const GLIMPSE: usize = 20;
 /// The most that a group of one takes beside its answer.
 const WRAPPING: usize = 400;
-const UNREAD_HINT: &str = "Those marked unread did not fit: pass their keys to sessions_check as session_keys.";
+const UNREAD_HINT: &str =
+    "Those marked unread did not fit: pass them to sessions_check as session_keys, by the run id if you waited by one.";
 const PAGED_HINT: &str = "To read on from a next_offset, call sessions_check with it as result_offset, and the run_id (else the key) as session_key.";
 
 /// A reply's text, and the marks of the reports that it really hands over.
@@ -43,14 +45,14 @@ enum Share {
 
 /// One report, with its long text apart.
 struct Part<'a> {
-    entry: &'a Entry,
+    entry: &'a DraftReport,
     frame: Fields,
-    answer: Option<Answer<'a>>,
+    answer: Option<LongText<'a>>,
     share: Share,
 }
 
 #[derive(Clone, Copy)]
-struct Answer<'a> {
+struct LongText<'a> {
     field: &'static str,
     /// From the offset on.
     rest: &'a str,
@@ -67,7 +69,7 @@ impl Fit {
         for (level, detail) in DETAILS.into_iter().enumerate() {
             let part = |(entry, answer): (_, &Option<_>)| Part {
                 entry,
-                frame: lean::frame(entry, answer.map(|Answer { field, .. }| field), draft.group.is_some(), detail),
+                frame: lean::frame(entry, answer.map(|LongText { field, .. }| field), draft.group.is_some(), detail),
                 answer: *answer,
                 share: Share::Whole,
             };
@@ -103,23 +105,18 @@ impl Fit {
     }
 
     /// The result or, where one child has ended badly, its last text.
-    fn answer(self, entry: &Entry, children: usize) -> Result<Option<Answer<'_>>> {
+    fn answer(self, entry: &DraftReport, children: usize) -> Result<Option<LongText<'_>>> {
         let is_closed_alone = children == 1 && entry.fields.contains_key("outcome");
         let field =
             if is_closed_alone && entry.fields.get("result") == Some(&Value::Null) { "last_message" } else { "result" };
         let Some(whole) = text(&entry.fields, field) else { return Ok(None) };
         let chars = whole.chars().count();
-        if self.offset > chars {
-            return Err(Error::InvalidArgument(format!(
-                "The result offset {} is past the end of the result, which has {chars} characters.",
-                self.offset
-            )));
-        }
+        page::chars_from(self.offset, chars)?;
         let mut letters = whole.chars();
         self.offset.checked_sub(1).map(|last| letters.nth(last));
         let rest = letters.as_str();
         let cost = letters.take(self.room.cap + 1).map(|letter| self.cost(letter)).sum();
-        Ok(Some(Answer { field, rest, chars, cost }))
+        Ok(Some(LongText { field, rest, chars, cost }))
     }
 
     /// Decides each answer's share, unless that would leave the answers less than `least`.
@@ -164,7 +161,7 @@ impl Fit {
 
     fn fields(self, part: &Part, draft: &Draft) -> Fields {
         let mut fields = part.frame.clone();
-        let Some(Answer { field, rest, chars, .. }) = part.answer else { return fields };
+        let Some(LongText { field, rest, chars, .. }) = part.answer else { return fields };
         let mut left = match part.share {
             Share::Whole => usize::MAX,
             Share::Page(room) => room,

@@ -1,16 +1,15 @@
-//! What a report says beside its answer. A model pays for each character of each child, so a group leaves out the
-//! receipts, which a check of one child still gives.
+//! What a report says beside its answer. A model pays for each character of each child, so a group leaves out
+//! timing, usage and paths, which a check of one child still gives.
 
 use serde_json::Value;
 
-use super::draft::{Entry, Fields, text};
-use crate::report::clip;
+use super::draft::{DraftReport, Fields, text};
+use crate::report::{LAST_MESSAGE_CHARS, clip};
 
 /// The most characters that a child takes in a group beside what it said, its place in `pending` included.
 const CLOSED_CHARS: usize = 200;
-/// With a twentieth of the hint, that makes 270.
+/// The same for an unfinished child. With its share of the hint in a group of 20, that makes 270.
 const AT_WORK_CHARS: usize = 258;
-const LAST_MESSAGE_CHARS: usize = 300;
 const SHORTEST_TEXT: usize = 10;
 
 /// A field that is in neither list stays out of groups.
@@ -60,7 +59,7 @@ pub const DETAILS: [Detail; 5] = [
 ];
 
 /// A report's fields, with an empty string in place of `paged`.
-pub fn frame(entry: &Entry, paged: Option<&str>, in_group: bool, detail: Detail) -> Fields {
+pub fn frame(entry: &DraftReport, paged: Option<&str>, in_group: bool, detail: Detail) -> Fields {
     let is_kept = |name: &str| !in_group || STATE.contains(&name) || SAID.contains(&name);
     let copy =
         |(name, value): (&String, &Value)| (name.clone(), if paged == Some(name) { "".into() } else { value.clone() });
@@ -150,9 +149,9 @@ fn cut(fields: &mut Fields, name: &str, chars: usize) -> Option<(usize, usize)> 
 }
 
 /// Each distinct hint of a group's reports, once. One that is about a few children names them.
-pub fn hints(entries: &[Entry], detail: Detail) -> Vec<String> {
+pub fn hints(entries: &[DraftReport], detail: Detail) -> Vec<String> {
     let mut hints: Vec<(&str, Vec<&str>)> = Vec::new();
-    for Entry { fields, .. } in entries {
+    for DraftReport { fields, .. } in entries {
         let Some(hint) = text(fields, "hint") else { continue };
         let name =
             ["label", "task_name", "session_key"].into_iter().find_map(|name| text(fields, name)).unwrap_or_default();

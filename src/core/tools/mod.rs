@@ -38,7 +38,8 @@ use crate::wait::options::{Mode, Options, parse};
 use crate::wait::{self, Setting};
 use crate::{Error, Result};
 
-/// A send may block for as long as its caller likes, but its message is on its way long before.
+/// The longest to wait for the spawns and sends in the same model message. A send may block for longer, but has sent
+/// its message by then.
 const SIBLINGS_AT_MOST: Duration = Duration::from_mins(2);
 
 #[derive(Serialize)]
@@ -106,8 +107,8 @@ pub trait Host: Send + Sync {
     fn siblings(&self) -> BoxFuture<'_, Result<()>>;
 }
 
-/// The gateway in which a tool is called.
-pub struct Gateway {
+/// The gateway and the session from which a tool is called.
+pub struct CallSite {
     pub caller: SessionKey,
     pub host: Arc<dyn Host>,
     pub harness: Harness,
@@ -117,7 +118,7 @@ pub struct Gateway {
 }
 
 #[derive(Serialize)]
-pub struct Answer {
+pub struct ToolReply {
     plain: Wording,
     /// For a gateway whose masking would change `plain`: see [`notation`].
     guarded: Option<Wording>,
@@ -126,14 +127,15 @@ pub struct Answer {
 }
 
 /// A call from a session's turn. The host still has to mask an error's message.
-pub async fn call_in(gateway: &Gateway, mode: Mode, arguments: Value, mut setting: Setting) -> Result<Answer> {
+pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setting: Setting) -> Result<ToolReply> {
     let arguments: Arguments = parse(tidy(arguments, false))?;
     let (began, longest) = (Instant::now(), gateway.harness.patience().longest_call(arguments.codex_timeout));
-    // Codex's limit runs from the start of the call, and is only 30 s more than what it was told.
-    let told = arguments.codex_timeout.filter(|told| !told.0.is_zero()).map_or(longest, |told| told.0.min(longest));
+    // Codex aborts a call 30 s after its `timeoutSeconds`, counted from the start, so the wait for siblings counts too.
+    let asked =
+        arguments.codex_timeout.filter(|asked| !asked.0.is_zero()).map_or(longest, |asked| asked.0.min(longest));
     timeout(SIBLINGS_AT_MOST.min(longest / 2), gateway.host.siblings()).await.unwrap_or(Ok(()))?;
     let held_back = Duration::from_secs(began.elapsed().as_secs());
-    setting.longest = (told + Duration::from_secs(20)).min(longest).saturating_sub(held_back);
+    setting.longest = (asked + Duration::from_secs(20)).min(longest).saturating_sub(held_back);
     let for_own_run = Setting::new(setting.engine.clone(), setting.home.clone());
     let reply = run(mode, &arguments, &gateway.config, setting).await.map_err(|error| match error {
         error if error.is_misuse() => error,
@@ -154,10 +156,10 @@ pub async fn call_in(gateway: &Gateway, mode: Mode, arguments: Value, mut settin
     let word = |notation| Fit { room: gateway.harness.room(), notation, offset }.word(&draft);
     let is_left = mode == Mode::Wait && gateway.will_wake();
     let left = orphans::quiet_children(&reply, &gateway.caller).filter(|_| is_left).cloned().collect();
-    Ok(Answer { plain: word(Notation::Plain)?, guarded: word(Notation::Guarded).ok(), left })
+    Ok(ToolReply { plain: word(Notation::Plain)?, guarded: word(Notation::Guarded).ok(), left })
 }
 
-impl Gateway {
+impl CallSite {
     fn without_other_agents(&self, message: &str) -> String {
         redact::other_agents(message, self.caller.agent().unwrap_or_default(), &self.harness.agents())
     }

@@ -1,6 +1,6 @@
 //! Watches over the quiet children of a session that has ended its turn, as nothing else will tell it of them.
 
-use super::Gateway;
+use super::CallSite;
 use crate::facts::Outcome;
 use crate::key::SessionKey;
 use crate::report::{Reply, Report};
@@ -11,8 +11,10 @@ use crate::{Result, limits};
 
 const FINISHED: &str = "The children that you were waiting for have finished. Call sessions_wait now to read their answers, then go on with the task and tell the user.";
 const NEEDED: &str = "A child that you were waiting for needs you. Call sessions_wait now to see what it asks.";
+const UNCHECKED: &str =
+    "The children that you were waiting for could not be checked. Call sessions_wait now to see how they are.";
 
-impl Gateway {
+impl CallSite {
     /// A child's or a cron job's run is over when its turn is, and the host would wake its agent's main session instead.
     pub(super) fn will_wake(&self) -> bool {
         let is_one_run = self.caller.child_id().is_some() || self.caller.bare().starts_with("cron:");
@@ -20,7 +22,7 @@ impl Gateway {
     }
 }
 
-/// The caller's unfinished children whose end the host will not announce.
+/// The caller's unfinished quiet children: those spawned with `expectsCompletionMessage: false`.
 pub(super) fn quiet_children<'a>(reply: &'a Reply, caller: &'a SessionKey) -> impl Iterator<Item = &'a SessionKey> {
     let unfinished = reply.reports().iter().filter_map(Report::unfinished).map(|one| &one.about);
     unfinished
@@ -29,14 +31,17 @@ pub(super) fn quiet_children<'a>(reply: &'a Reply, caller: &'a SessionKey) -> im
 }
 
 /// Waits until the children have finished or need their parent, and gives the notice to wake it with, if any.
-pub async fn watch(gateway: &Gateway, children: &[String], setting: Setting) -> Result<Option<&'static str>> {
+pub async fn watch(gateway: &CallSite, children: &[String], setting: Setting) -> Result<Option<&'static str>> {
     if !gateway.will_wake() {
         return Ok(None);
     }
     let told = setting.told.clone();
     let options =
         Options { timeout_seconds: Some(Seconds(limits::TIMEOUT)), attention: Some(true), ..Options::default() };
-    let reply = wait::run(&options.call(setting, Mode::Wait)?, options.targets(children, "children")?).await?;
+    let reply = wait::run(&options.call(setting, Mode::Wait)?, options.targets(children, "children")?).await;
+    // The session was told that it would be woken, so a watch that fails must not end in silence.
+    let is_readable = |reply: &Reply| !reply.reports().iter().any(|report| matches!(report, Report::Error { .. }));
+    let Some(reply) = reply.ok().filter(is_readable) else { return Ok(Some(UNCHECKED)) };
     let is_news = |report: &&Report| report.mark().is_some_and(|mark| !told.contains(&mark));
     let news: Vec<_> = reply.reports().iter().filter(is_news).collect();
     if news.iter().any(|report| report.unfinished().is_some()) {

@@ -47,9 +47,19 @@ pub fn other_agents(message: &str, own_agent: &str, known: &[&str]) -> String {
     let mut is_first = true;
     let hide = |part: &str| {
         let name = part.split(['/', '\\', ':', ' ']).next().unwrap_or_default();
-        let is_agent = after_agents || (!is_first && known.iter().any(|id| name.split('.').next() == Some(id)));
+        // An agent's workspace is named after it by default.
+        let id = name.strip_prefix("workspace-").unwrap_or(name);
+        let is_agent = after_agents || (!is_first && known.iter().any(|known| id.split('.').next() == Some(known)));
         (after_agents, is_first) = (matches!(part, "agents/" | "agents\\"), false);
-        if is_agent && name != own_agent { format!("…{}", &part[name.len()..]) } else { part.into() }
+        if is_agent && id != own_agent { format!("…{}", &part[name.len()..]) } else { part.into() }
     };
     message.split_inclusive(['/', '\\']).map(hide).collect()
+}
+
+#[test]
+fn a_path_names_no_other_agent() {
+    let hidden = |path| other_agents(path, "main", &["main", "finance"]);
+    assert_eq!(hidden("/state/workspace-finance/state/sessions"), "/state/…/state/sessions");
+    assert_eq!(hidden("/state/agents/payroll/sessions"), "/state/agents/…/sessions");
+    assert_eq!(hidden("/state/workspace-main/agents/main"), "/state/workspace-main/agents/main");
 }

@@ -1,6 +1,6 @@
 //! Advice to a sub-agent whose children stay queued, perhaps for the concurrency slot that it holds while it waits.
 
-use super::{Gateway, orphans};
+use super::{CallSite, orphans};
 use crate::report::Reply;
 use crate::wait::options::{Mode, Options};
 use crate::wait::{self, Setting, Targets};
@@ -12,7 +12,7 @@ const YIELD: &str = "To free it, call sessions_yield.";
 const SPAWN_AND_YIELD: &str = "To free it, spawn one more child with the task \"Reply OK\" and without expectsCompletionMessage, then call sessions_yield. When it wakes you, call sessions_wait again.";
 const CANNOT_YIELD: &str = "Do not yield: this gateway would never resume you. Wait again in case another sub-agent ends, or end your turn, which lets them start, and give their keys in your answer.";
 
-pub async fn advice(gateway: &Gateway, reply: &Reply, setting: Setting) -> String {
+pub async fn advice(gateway: &CallSite, reply: &Reply, setting: Setting) -> String {
     let how = if !gateway.harness.resumes_quiet_children() && !is_announced(gateway, setting).await {
         CANNOT_YIELD
     } else if orphans::quiet_children(reply, &gateway.caller).next().is_some() {
@@ -24,7 +24,7 @@ pub async fn advice(gateway: &Gateway, reply: &Reply, setting: Setting) -> Strin
 }
 
 /// Whether the host will announce the caller's own end.
-async fn is_announced(gateway: &Gateway, setting: Setting) -> bool {
+async fn is_announced(gateway: &CallSite, setting: Setting) -> bool {
     let options = Options::default();
     let look = async {
         let own = Targets::One(options.target(&gateway.caller, "caller")?);

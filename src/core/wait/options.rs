@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::call::Terms;
 use super::{Call, Setting, Targets, Watched};
 use crate::report::artifacts::Glob;
-use crate::report::page::{self, Budget};
+use crate::report::page;
 use crate::report::{Reply, Report};
 use crate::target::Target;
 use crate::time::{Seconds, Time};
@@ -131,9 +131,6 @@ impl Options {
         if self.result_offset.is_none() && self.max_result_chars.is_none() {
             return Ok(());
         }
-        let budget = Budget { total: self.max_result_chars.unwrap_or(usize::MAX), cost: |_| 1 };
-        let advise =
-            |target: &str, offset| Some(format!("The result goes on: check {target:?} with resultOffset {offset}."));
-        page::cut(reply.reports_mut(), self.result_offset.unwrap_or(0), budget, advise)
+        page::cut(reply.reports_mut(), self.result_offset.unwrap_or(0), self.max_result_chars.unwrap_or(usize::MAX))
     }
 }
