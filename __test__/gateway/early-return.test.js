@@ -30,7 +30,7 @@ onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario, release) => {
     assertHas(report, { outcome: "ok", result: "Undisturbed." });
   });
 
-  scenario("ends within 30 s when its caller holds the slot that the child needs, with advice that frees it", async (gateway) => {
+  scenario("ends within 30 s when its caller holds the slot that the child needs, with advice that frees it", async (gateway, { wait }) => {
     // Earlier releases resume only a child that they will announce.
     const child = await gateway.session().spawn({ expectsCompletionMessage: !since(release, "2026.9") });
     const queued = await child.spawn();
@@ -43,5 +43,7 @@ onEachRelease("A long wait", { setup, concurrency: 1 }, (scenario, release) => {
     await queued.say("Deep answer.");
     await announcing.say("OK");
     assertHas(await child.call("sessions_wait", { session_key: queued.key }), { result: "Deep answer." });
+    await child.say("Passed on.");
+    assertHas(await wait(child.key), { result: "Passed on." });
   });
 });
