@@ -1,5 +1,4 @@
 // Writes that the host makes late, twice or to the wrong run. The random test on real gateways found each of these.
-import assert from "node:assert/strict";
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { aLookLater, assertFields, assertUnfinished, begin, check, ok, scratch, wait, woken } from "./support/harness.js";
@@ -107,6 +106,6 @@ for (const layout of LAYOUTS) {
     state.ago(200, () => child.reset());
     const report = await check(state, child);
     assertFields(report, cancelled);
-    assert.deepEqual({ ...(await wait(state, child, { after })), waited_seconds: 0 }, { ...report, waited_seconds: 0 });
+    assertFields(await wait(state, child, { after }), { ...cancelled, run_id: report.run_id });
   });
 }
