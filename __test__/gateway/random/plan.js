@@ -29,7 +29,14 @@ function weighted(dice, weights) {
 
 function anyStory(dice, release) {
   const kind = weighted(dice, { child: 9, chat: 4, cron: 3, acp: 2, cli: 1, collector: since(release, "2026.8") });
-  return { kind, ...KINDS[kind](dice, release) };
+  const story = { kind, ...KINDS[kind](dice, release) };
+  return since(release, "2026.8") || story.runs.every(isPlayableOnOldHosts) ? story : anyStory(dice, release);
+}
+
+/** Up to 2026.7 the host refuses to cancel a turn that came over HTTP, and takes a child that has yielded for finished. */
+function isPlayableOnOldHosts({ start, ending, detour }, index, runs) {
+  if (detour === "yield") return ENDS_ITSELF.has(ending) && !runs[index + 1]?.queued;
+  return !(start === "http" && ending === "cancel");
 }
 
 /** What any run has. `delay` is the milliseconds that its model takes over each step. */
