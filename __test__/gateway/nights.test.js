@@ -25,7 +25,7 @@ onEachRelease("Two nights of one controller", { setup: () => ({ plugin: false })
       const tester = await builder.spawn({ label: `${name} tester` });
       await endTester(tester);
       await tester.endedTask();
-      await builder.say("Built.");
+      builder.always({ text: "Built." });
       await controller.say(`Summary of the ${name} night.`);
       const { code, stdout } = await waiting;
       const { sessions } = JSON.parse(stdout);
