@@ -183,7 +183,7 @@ test("a search that never ends holds up no wait on a key", async (t) => {
     echo >"$0.first"; exec "$0.real" "$@"`);
   const source = `
     let search;
-    const onProgress = () => void (search ??= api.checkSession("part of a label", input.options).then(print, print));
+    const onProgress = () => void (search ??= api.checkSession("part of a label", { stateDir: input.options.stateDir }).then(print, print));
     print(await api.waitSession(input.key, { ...input.options, onProgress }));`;
   const script = startScript(source, { key: child.key, options: state.options }, { from });
   t.after(() => script.child.kill("SIGKILL"));

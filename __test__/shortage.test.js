@@ -10,7 +10,7 @@ const DESCRIPTORS = `
   const held = [];
   const exhaust = () => { try { for (;;) held.push(openSync("/dev/null")); } catch {} };
   const free = () => held.splice(0).forEach((descriptor) => closeSync(descriptor));
-  print(await api.checkSession("agent:main:nobody", { stateDir: "/no/such/folder" }));`;
+  print(await api.checkSession("agent:main:nobody", { stateDir: "/no/such/folder" }).catch((error) => error));`;
 
 for (const layout of HAS_PROC ? [LAYOUTS[0], LAYOUTS.at(-1)] : []) {
   describe(`${layout}, with no free descriptor`, { concurrency: true }, () => {
@@ -19,10 +19,10 @@ for (const layout of HAS_PROC ? [LAYOUTS[0], LAYOUTS.at(-1)] : []) {
       const source = `${DESCRIPTORS}
         exhaust();
         const waited = api.waitSession(input.key, input.options).catch((error) => error);
-        await api.checkSession(input.key, input.options).then(print, print);
+        await api.checkSession(input.key, { stateDir: input.options.stateDir }).then(print, print);
         free();
         print(await waited);
-        print(await api.checkSession(input.key, input.options));`;
+        print(await api.checkSession(input.key, { stateDir: input.options.stateDir }));`;
       const input = { key: state.spawn().finish("Built.").key, options: state.options };
       const [, during, waited, after] = await runScript(source, input, { through });
       assertFields(during, { code: "STATE_UNREADABLE", message: /out of threads, file descriptors or memory/ });
