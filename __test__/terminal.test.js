@@ -54,7 +54,7 @@ if (spawnSync("script", ["-qec", "true", "/dev/null"]).status === 0) {
         builder.finish();
         root.start().finish("All done.");
         const { stdout } = await onTerminal(state, ["list", "--tree", "--since", "8h"], { NO_COLOR: "1", COLUMNS: columns }).done;
-        const rows = [/^agent:main:nightly +ok/, /^│ earlier run +ok/, /^└ builder +ok/, /^ {2}└ 漢字.*… +failed/, /^ +400 bad schema!+…$/];
+        const rows = [/^agent:main:nightly +ok/, /^│ another run +ok/, /^└ builder +ok/, /^ {2}└ 漢字.*… +failed/, /^ +400 bad schema!+…$/];
         const lines = stdout.split("\r\n");
         rows.forEach((row, n) => assert.match(lines[n + 1], row));
         assert.equal(lines.at(-2), "4 runs: 3 ok, 1 failed · 440 tokens");

@@ -105,6 +105,38 @@ describe("a wait on a tree", { concurrency: 4 }, () => {
     assertFields((await woken(report)).sessions[0], { result: "All done." });
   });
 
+  test("a message in the root's queue is waited for", async (t) => {
+    const state = scratch(t);
+    const root = state.session(ROOT);
+    const { report, sees } = await begin(state, ROOT, { tree: true });
+    root.writeQueued("second");
+    root.finish("First.");
+    await sees({ phase: "queued" });
+    root.newRun("second");
+    state.batch(() => root.start().finish("Second."));
+    assertFields((await woken(report)).sessions[0], { result: "Second." });
+  });
+
+  test("a follow-up to a grandchild that has long been idle is waited for", async (t) => {
+    const state = scratch(t);
+    const idle = state.ago(3600, () => state.spawn({ parent: state.spawn({ parent: ROOT }).finish().key }).finish());
+    const root = state.session(ROOT);
+    const { report, sees } = await begin(state, ROOT, { tree: true });
+    await aLookLater(state);
+    idle.followUp();
+    await sees({ session_key: idle.key, status: "running" });
+    root.finish();
+    idle.finish("Again.");
+    assertFields((await woken(report)).sessions[2], { result: "Again." });
+  });
+
+  test("two runs of one session both count", async (t) => {
+    const state = scratch(t);
+    const child = state.spawn().fail();
+    child.followUp().finish();
+    assertFields(await cli(state, ["watch", child.runId, child.currentRunId]), { code: 1, stdout: /failed.*\tok/s });
+  });
+
   test("an announce that never came is not waited for", async (t) => {
     const state = scratch(t);
     state.ago(600, () => [state.session(ROOT).finish("Hold on."), state.spawn({ parent: ROOT, announce: true }).finish()]);

@@ -24,7 +24,7 @@ pub fn print(listed: &[Listed], as_tree: bool) {
 }
 
 pub fn cells(report: &Report) -> [String; 4] {
-    let label = report.about().and_then(|about| about.label.as_deref());
+    let label = report.about().and_then(|about| about.label.as_deref().or(about.task_name.as_deref()));
     [one_line(report.key()), words::state(report), words::age(report), one_line(label.unwrap_or_default())]
 }
 
@@ -66,7 +66,7 @@ fn fitted(rows: &[Row], room: usize) -> Vec<Column> {
     let of_each =
         |cell: fn(&Report) -> Option<String>| rows.iter().map(move |row| cell(row.report).unwrap_or_default());
     let name = |row: &Row| {
-        let name = if row.is_earlier { style("earlier run").dim().to_string() } else { words::name(row.report) };
+        let name = if row.is_earlier { style("another run").dim().to_string() } else { words::name(row.report) };
         format!("{}{name}", row.branches.0)
     };
     let keys = |key: fn(&Report) -> String| {

@@ -71,6 +71,9 @@ pub fn remarks(report: &Report, home: &Home) -> Vec<String> {
             if closed.outcome == Outcome::Unknown {
                 remarks.push("No record says how it ended.".into());
             }
+            if closed.silent {
+                remarks.push("It chose to say nothing.".into());
+            }
             if closed.result_partial {
                 remarks.push("Its whole answer is no longer on record.".into());
             }
@@ -97,7 +100,7 @@ fn at_work(unfinished: &Unfinished) -> Option<String> {
         (None, _, Some(idle)) if unfinished.woke_for == Some(WokeFor::Idle) || idle >= 60 => {
             Some(format!("It has done nothing for {}{in_tool}.", duration(Duration::from_secs(idle))))
         }
-        (None, ..) => None,
+        (None, ..) => unfinished.about.started_at.is_none().then(|| "No run has started yet.".into()),
     }
 }
 

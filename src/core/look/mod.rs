@@ -15,7 +15,7 @@ pub use self::notes::ReceiptsQuestion;
 pub use self::runs::{RunName, RunsQuestion};
 pub use self::search::{Found, SearchQuestion, Trouble};
 use self::session::SessionReader;
-pub use self::tree::{Tree, TreeQuestion};
+pub use self::tree::TreeQuestion;
 use crate::Result;
 use crate::disk::Disk;
 use crate::engine::Question;

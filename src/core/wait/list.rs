@@ -67,6 +67,12 @@ pub async fn list(call: &Call, filter: &Filter) -> Result<Result<Vec<Listed>, Re
     while let Some(one) = looks.next().await {
         listed.extend(one);
     }
+    // A failed cron run keeps a session of its own beside its job's.
+    let is_of_job =
+        |one: &Listed| one.report.about().is_none_or(|about| about.session_key == about.session_key.without_cron_run());
+    let run_id = |one: &Listed| one.report.about()?.run_id.clone();
+    let of_jobs: HashSet<_> = listed.iter().filter(|one| is_of_job(one)).filter_map(run_id).collect();
+    listed.retain(|one| is_of_job(one) || run_id(one).is_none_or(|id| !of_jobs.contains(&id)));
     listed.sort_by_key(|one| {
         Reverse(one.report.about().and_then(|about| about.started_at.or(about.ended_at).or(about.last_used_at)))
     });

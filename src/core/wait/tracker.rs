@@ -33,6 +33,8 @@ pub struct Tracked {
     pub name: Option<RunName>,
     /// Its last report, once it is no longer followed.
     pub result: Option<Result<Report>>,
+    /// A target named this very run.
+    pub is_named: bool,
     /// An end before this time is no news.
     news_from: Time,
     settled_at: Option<Time>,
@@ -102,11 +104,13 @@ impl<'a> Tracker<'a> {
             if is_known || (which == Admit::AtWork && !is_at_work) {
                 continue;
             }
+            let is_named = matches!(place.which, Which::Id(..) | Which::At(_));
             // "The newest" would move on to the next run. A wait lets it, if this one may have nothing to say.
             let may_move_on = |name: &&RunName| self.tell.is_none() && name.is_unasked();
             let lasting = name.as_ref().filter(|name| place.which == Which::Newest && !may_move_on(name));
             let place = Place { which: lasting.map_or(place.which.clone(), |name| name.which.clone()), ..place };
             let position = self.add(place.key.clone(), name, Time(0), has_started);
+            self.runs.entry(position).and_modify(|run| run.is_named = is_named);
             match result {
                 Some(result) => self.settle(position, result),
                 None => self.follow(position, place),
@@ -115,8 +119,9 @@ impl<'a> Tracker<'a> {
     }
 
     /// Takes up every run of these sessions that has been active since then, and is not known yet.
-    pub async fn refresh(&mut self, keys: Vec<SessionKey>, since: Time) {
-        let call = self.call;
+    /// Gives the sessions that could not be read.
+    pub async fn refresh(&mut self, keys: Vec<SessionKey>, since: Time) -> Vec<SessionKey> {
+        let (call, mut unread) = (self.call, Vec::new());
         // A run that resumes is known for the same only if it is read from its start.
         let question = |key: SessionKey| {
             let starts = self.of_session(&key).filter_map(|run| run.name.as_ref()?.started_at);
@@ -126,12 +131,21 @@ impl<'a> Tracker<'a> {
         let ask = |question: RunsQuestion| async move { (read::now(call, &question).await, question.key) };
         let mut answers = stream::iter(questions).map(ask).buffered(LOOKS_AT_ONCE);
         while let Some((names, key)) = answers.next().await {
+            let mark = format!("unread {key}");
             match names {
-                Ok(names) => self.take_up(&key, names.iter(), since),
-                Err(error) if self.is_first(format!("{key} {error}")) => self.give_up(key, Err(error)),
-                Err(_) => {}
+                Ok(names) => {
+                    self.told.remove(&mark);
+                    self.take_up(&key, names.iter(), since);
+                }
+                Err(error) => {
+                    if self.is_first(mark) {
+                        self.give_up(key.clone(), Err(error));
+                    }
+                    unread.push(key);
+                }
             }
         }
+        unread
     }
 
     pub fn take_up<'n>(&mut self, key: &SessionKey, names: impl Iterator<Item = &'n RunName>, since: Time) {
@@ -203,7 +217,10 @@ impl<'a> Tracker<'a> {
         let position = self.next_position;
         self.next_position += 1;
         self.by_session.entry(key.clone()).or_default().push(position);
-        self.runs.insert(position, Tracked { key, name, result: None, news_from, settled_at: None, has_started });
+        self.runs.insert(
+            position,
+            Tracked { key, name, result: None, is_named: false, news_from, settled_at: None, has_started },
+        );
         position
     }
 

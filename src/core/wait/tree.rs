@@ -51,6 +51,10 @@ struct Trees<'a> {
     roots: Vec<Root>,
     /// Without `tree`: the sessions whose later runs count.
     sessions: HashSet<SessionKey>,
+    /// The sessions of which one run was asked for, by its id or by `after`.
+    of_one_run: HashSet<SessionKey>,
+    /// Those whose run has just ended, and which may have a message in the queue.
+    just_ended: HashSet<SessionKey>,
     sought: usize,
     events: FuturesUnordered<BoxFuture<'a, Event>>,
 }
@@ -59,7 +63,8 @@ struct Trees<'a> {
 pub async fn follow(call: &Call, targets: Targets, tell: Option<Tell<'_>>) -> Result<Group> {
     let (tracker, events) = (Tracker::new(call, tell), FuturesUnordered::new());
     let (roots, sessions) = (Vec::new(), HashSet::default());
-    let mut trees = Trees { call, tracker, roots, sessions, sought: 0, events };
+    let (of_one_run, just_ended) = <_>::default();
+    let mut trees = Trees { call, tracker, roots, sessions, of_one_run, just_ended, sought: 0, events };
     match targets {
         Targets::One(target) => trees.find(vec![target]).await?,
         Targets::Several(targets) => trees.find(targets).await?,
@@ -95,6 +100,7 @@ impl Trees<'_> {
     async fn admit(&mut self, places: Vec<Place>) -> Result<()> {
         self.tracker.admit(places.clone(), Admit::All).await;
         for place in places {
+            self.of_one_run.extend((place.which != Which::Newest).then(|| place.key.clone()));
             if !self.call.terms.tree {
                 self.sessions.extend((place.which == Which::Newest).then_some(place.key));
                 continue;
@@ -114,8 +120,7 @@ impl Trees<'_> {
         let mut descendants = read::now(self.call, &question).await?.descendants.clone();
         descendants.retain(|child| counts(child, spawned_from));
         // From here on only what is active is read, and an idle parent must not hide its children.
-        let active = descendants.iter().filter(|child| child.is_open || child.active_at >= lately);
-        question.parents.extend(active.filter_map(|child| child.parent.clone()).collect::<HashSet<_>>());
+        question.parents.extend(descendants.iter().filter_map(|child| child.parent.clone()).collect::<HashSet<_>>());
         question.since = Some(lately.max(spawned_from.unwrap_or(lately)));
         question.runs_of_root = which.as_ref().map(|which| RunsQuestion {
             home: question.home.clone(),
@@ -181,7 +186,7 @@ impl Trees<'_> {
                 if Instant::now() >= call.deadline {
                     return Ok(Ending::TimeUp);
                 }
-                if self.has_changed().await? {
+                if self.has_changed().await? || self.has_queued().await {
                     continue;
                 }
                 let due_for = self.announces_due().map(|(_, until)| until.since(Time::now())).min();
@@ -208,6 +213,7 @@ impl Trees<'_> {
                 if let Some(unfinished) = unfinished {
                     return Ok(unfinished.woke_for.map(Ending::Woken));
                 }
+                self.just_ended.extend((!self.of_one_run.contains(key)).then(|| key.clone()));
                 if self.sessions.contains(key) {
                     self.tracker.refresh(vec![key.clone()], self.call.began_at).await;
                 }
@@ -239,6 +245,13 @@ impl Trees<'_> {
             has_changed |= self.take_in(index, read::now(self.call, &self.roots[index].question).await?).await;
         }
         Ok(has_changed)
+    }
+
+    /// A message that awaits its turn is no run yet, but its session is not over.
+    async fn has_queued(&mut self) -> bool {
+        let places = self.just_ended.drain().map(|key| Place { key, which: Which::Newest, archive: None });
+        self.tracker.admit(places.collect(), Admit::AtWork).await;
+        !self.tracker.is_idle()
     }
 
     /// With `after`, the first descendant may be yet to come.
@@ -286,6 +299,7 @@ fn counts(child: &Listing, spawned_from: Option<Time>) -> bool {
 }
 
 /// The run that stands for each session: one that is unfinished, else the last that had something to say.
+/// A run that was named by its id stands for itself.
 fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
     let weight = |run: &Tracked| {
         let name = run.name.as_ref();
@@ -301,6 +315,9 @@ fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
     };
     let (mut latest, mut places) = (Vec::<&Tracked>::new(), HashMap::default());
     for run in tracker.runs.values() {
+        if run.is_named {
+            places.insert(&run.key, latest.len());
+        }
         let place = *places.entry(&run.key).or_insert(latest.len());
         match latest.get_mut(place) {
             Some(known) if weight(run) >= weight(known) => *known = run,

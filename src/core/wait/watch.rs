@@ -87,9 +87,14 @@ impl Scope<'_> {
             };
             let changed = self.within(found.listings.iter().filter(is_changed).cloned().collect()).await;
             let keys: HashSet<_> = changed.iter().map(|listing| listing.key.without_cron_run()).collect();
-            tracker.refresh(keys.into_iter().collect(), since.max(start)).await;
-            seen = Some(found.listings.iter().map(|listing| (listing.key.clone(), listing.clone())).collect());
-            since = if blind.is_empty() { searched_at - WRITTEN_WITHIN } else { since.max(searched_at - CATCH_UP) };
+            let unread = tracker.refresh(keys.into_iter().collect(), since.max(start)).await;
+            let read = found.listings.iter().filter(|listing| !unread.contains(&listing.key.without_cron_run()));
+            seen = Some(read.map(|listing| (listing.key.clone(), listing.clone())).collect());
+            since = if blind.is_empty() && unread.is_empty() {
+                searched_at - WRITTEN_WITHIN
+            } else {
+                since.max(searched_at - CATCH_UP)
+            };
             tracker.forget(since);
 
             let mut has_changed = std::pin::pin!(async {
@@ -155,7 +160,8 @@ impl Scope<'_> {
         let mut within = Vec::new();
         for listing in listings {
             let ancestors = access::lineage(self.call, listing.parent.clone()).await;
-            let is_within = ancestors.iter().chain([&listing.key]).any(|key| key.without_cron_run() == *root);
+            let is_within =
+                ancestors.iter().chain([&listing.key]).any(|key| key == root || key.without_cron_run() == *root);
             within.extend(is_within.then_some(listing));
         }
         within
