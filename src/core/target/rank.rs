@@ -58,9 +58,13 @@ impl Target {
         let lowered = (!is_lower_ascii(&listing.key)).then(|| SessionKey::from(&*listing.key.to_lowercase()));
         let key = lowered.as_ref().unwrap_or(&listing.key);
         let takes_names = strictness != Strictness::Unguessable;
-        let is_label = |label: &String| match label.is_ascii() {
-            true => label.len() >= self.folded.len() && undecorated(label).0.eq_ignore_ascii_case(&self.folded),
-            false => undecorated(label).0.to_lowercase() == self.folded,
+        let is_label = |label: &String| {
+            let label = undecorated(label).0;
+            if label.is_ascii() {
+                label.eq_ignore_ascii_case(&self.folded)
+            } else {
+                label.to_lowercase() == self.folded
+            }
         };
         let is_in_key = key.contains(&self.folded);
         if is_in_key && **key == *self.folded {
