@@ -24,7 +24,9 @@ jobs:
           node-version: 24
       - run: rustup update stable
       - run: npm run lint
-      - run: POSTGRES_BIN=$(pg_config --bindir) npm test
+      - run: npm test
+      - run: POSTGRES_BIN=$(pg_config --bindir) npm run test:postgres
+      - run: npm run test:gateway && npm run test:install
 
   build:
     strategy:
@@ -41,7 +43,7 @@ jobs:
     runs-on: ${{ matrix.runner }}
     env:
       # The tests that need nothing of Linux.
-      TEST: npm ci --ignore-scripts && node --test __test__/endings.test.js __test__/groups.test.js __test__/waking.test.js
+      TEST: npm ci --ignore-scripts && node --test __test__/offline/runs/endings.test.js __test__/offline/waits/groups.test.js __test__/offline/waking/file-events.test.js
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5

@@ -9,6 +9,6 @@ const server = await startPostgres();
 process.env.SESSIONS_WAIT_DATABASE_URL = server.url();
 State.onDatabase = (database, state) => state.since("2026.9.6") && port(server, database);
 
-await Promise.all([import("../endings.test.js"), import("../groups.test.js")]);
+await Promise.all([import("../offline/runs/endings.test.js"), import("../offline/waits/groups.test.js")]);
 
 after(() => assert.ok(Number(server.sql("SELECT count(*) FROM pg_namespace WHERE nspname LIKE 'openclaw%'")) > 0));

@@ -27,7 +27,7 @@ const QUEUE_CHECK: Duration = Duration::from_secs(2);
 pub enum Ending {
     ConditionMet,
     Woken(WokeFor),
-    /// Or every member has settled.
+    /// The deadline passed, or every member has its final report.
     TimeUp,
 }
 
@@ -42,7 +42,7 @@ pub async fn gather(call: &Call, mut subjects: Vec<Subject>, newcomers: Option<N
     conclude(call, subjects.iter().map(name).zip(results).collect(), ending, Vec::new(), expects_more)
 }
 
-/// `results` come with their targets. `also_pending` are closed, and about to get another turn.
+/// Builds the group from each target's result. `also_pending` are closed sessions that are about to get another turn.
 pub fn conclude(
     call: &Call,
     results: Vec<(String, Result<Report>)>,
@@ -95,7 +95,7 @@ async fn run_members(
             let member = Member { call, position, is_ending: is_ending.clone(), phase: Arc::default(), looks: None };
             phases.push(member.phase.clone());
             results.push(None);
-            // Unboxed, the set would hold a spare as large as a member.
+            // Boxed, because `FuturesUnordered` allocates one spare node of its future's size.
             members.push(Box::pin(async move { (position, member.settle(subject).await) }));
         }
         let is_open = newcomers.is_some() && ending.is_none() && Instant::now() < call.deadline;

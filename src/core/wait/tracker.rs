@@ -51,7 +51,7 @@ pub enum Admit {
 
 pub struct Tracker<'a> {
     call: &'a Call,
-    /// With it, results are handed over, and only what a group's condition needs is kept.
+    /// Set for a watch: each report goes to it, and is then kept without its result text.
     tell: Option<Tell<'a>>,
     /// In the order in which they were found.
     pub runs: BTreeMap<usize, Tracked>,
@@ -105,7 +105,8 @@ impl<'a> Tracker<'a> {
                 continue;
             }
             let is_named = matches!(place.which, Which::Id(..) | Which::At(_));
-            // "The newest" would move on to the next run. A wait lets it, if this one may have nothing to say.
+            // Pins the run, or `Newest` would switch to a later one. A wait does not pin a turn that the host began,
+            // which may end without an answer.
             let may_move_on = |name: &&RunName| self.tell.is_none() && name.is_unasked();
             let lasting = name.as_ref().filter(|name| place.which == Which::Newest && !may_move_on(name));
             let place = Place { which: lasting.map_or(place.which.clone(), |name| name.which.clone()), ..place };
@@ -122,7 +123,7 @@ impl<'a> Tracker<'a> {
     /// Gives the sessions that could not be read.
     pub async fn refresh(&mut self, keys: Vec<SessionKey>, since: Time) -> Vec<SessionKey> {
         let (call, mut unread) = (self.call, Vec::new());
-        // A run that resumes is known for the same only if it is read from its start.
+        // Reads back to the start of the known runs, or one that resumes would look like a new run.
         let question = |key: SessionKey| {
             let starts = self.of_session(&key).filter_map(|run| run.name.as_ref()?.started_at);
             RunsQuestion { home: call.home.clone(), since: starts.fold(since, Time::min), key }
@@ -274,7 +275,7 @@ struct FirstLook {
     name: Option<RunName>,
     has_started: bool,
     is_at_work: bool,
-    /// If there is nothing to follow.
+    /// Set if the run has already closed, or could not be read.
     result: Option<Result<Report>>,
 }
 

@@ -23,11 +23,11 @@ use crate::runs::Which;
 use crate::target::Target;
 use crate::time::Time;
 
-/// How long after a child's end the host keeps waiting for its parent to take the announce.
+/// How long after a child's end to expect the announce: the turn in which the host tells its parent.
 const FIRST_ANNOUNCE: Duration = Duration::from_mins(2);
-/// For the next announce, once the parent has had a turn since.
+/// If the parent has had a turn since the child ended, how long after that turn to expect the announce.
 const NEXT_ANNOUNCE: Duration = Duration::from_secs(20);
-/// Between two readings of a tree that keeps changing. Its runs are followed apart, so no end waits for this.
+/// The pause between two readings of a tree. Each run is followed separately, so this delays no end.
 const REST: Duration = Duration::from_millis(20);
 
 struct Root {
@@ -119,7 +119,7 @@ impl Trees<'_> {
         let mut question = TreeQuestion { home, parents: vec![key.clone()], since: spawned_from, runs_of_root: None };
         let mut descendants = read::now(self.call, &question).await?.descendants.clone();
         descendants.retain(|child| counts(child, spawned_from));
-        // From here on only what is active is read, and an idle parent must not hide its children.
+        // Later readings skip idle sessions, so the parents are listed here, or their children would be missed.
         question.parents.extend(descendants.iter().filter_map(|child| child.parent.clone()).collect::<HashSet<_>>());
         question.since = Some(lately.max(spawned_from.unwrap_or(lately)));
         question.runs_of_root = which.as_ref().map(|which| RunsQuestion {

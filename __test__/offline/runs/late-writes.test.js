@@ -1,0 +1,111 @@
+// Writes that the host makes late, twice or to the wrong run. The random test on real gateways found each of these.
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { aLookLater, assertFields, assertUnfinished, begin, check, ok, scratch, wait, woken } from "../../support/harness.js";
+import { LAYOUTS } from "../../support/state.js";
+
+const cancelled = { outcome: "cancelled", result: null };
+const transcriptOf = (session) => session.sessions.transcriptPath(session.id);
+
+function lock(session) {
+  const path = `${transcriptOf(session)}.lock`;
+  writeFileSync(path, JSON.stringify({ pid: process.pid }));
+  return () => rmSync(path);
+}
+
+for (const [name, kept] of [["emptied", 0], ["half written", 200]]) {
+  test(`2026.7: a transcript that is ${name} while it is rewritten ends no wait`, async (t) => {
+    const state = scratch(t, "2026.7");
+    const session = state.ago(600, () => state.session().finish("Earlier."));
+    state.ago(60, () => session.start().useTool());
+    const { run_id } = await check(state, session);
+    const waiting = await begin(state, run_id);
+    const [unlock, whole] = [lock(session), readFileSync(transcriptOf(session))];
+    writeFileSync(transcriptOf(session), whole.subarray(0, kept));
+    await aLookLater(state);
+    writeFileSync(transcriptOf(session), whole);
+    session.finish("Later.");
+    unlock();
+    assertFields(await woken(waiting.report), { ...ok("Later."), run_id });
+  });
+}
+
+test("2026.5: a success waits for its text for as long as the transcript is locked", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(30, () => state.spawn().finish(null));
+  const unlock = lock(child);
+  await assertUnfinished(state, child);
+  unlock();
+  assertFields(await check(state, child), ok(null));
+});
+
+test("2026.5: a stop that is recorded as a timeout is cancelled", async (t) => {
+  const state = scratch(t, "2026.5");
+  const session = state.ago(60, () => state.session().useTool());
+  session.writeSessionEnd("timeout");
+  session.writeReply("Let me look first.", { model: "gateway-injected", openclawAbort: { aborted: true, origin: "rpc" } });
+  assertFields(await check(state, session), cancelled);
+});
+
+test("2026.5: a failure that is recorded late does not end the next run", async (t) => {
+  const state = scratch(t, "2026.5");
+  const session = state.ago(90, () => state.session().fail());
+  const { endedAt } = session.entry;
+  state.ago(60, () => session.start().useTool().writeEntry({ status: "failed", endedAt }));
+  await assertUnfinished(state, session, { phase: "running" });
+  assertFields(await check(state, session.finish("Second.")), ok("Second."));
+});
+
+test("2026.5: a run that has ended is not paused for good by a wake that never comes", async (t) => {
+  const state = scratch(t, "2026.5");
+  const marked = (seconds, end = "finish") => {
+    const child = state.ago(seconds, () => state.spawn()[end]("Passed on."));
+    child.writeRecord({ cleanupCompletedAt: undefined, wakeOnDescendantSettle: true });
+    return child;
+  };
+  const [old, recent, withWorker] = [marked(120), marked(1), marked(120)];
+  state.ago(110, () => state.spawn({ parent: withWorker.key }));
+  assertFields(await check(state, old), ok("Passed on."));
+  assertFields(await check(state, marked(120, "fail")), { outcome: "failed" });
+  for (const child of [recent, withWorker]) await assertUnfinished(state, child, { phase: "paused" });
+});
+
+test("2026.7: a spawn keeps its failure when its row takes on a later turn's end", async (t) => {
+  const state = scratch(t, "2026.7");
+  const child = state.ago(90, () => state.spawn().fail("Refused."));
+  const runId = child.currentRunId;
+  state.ago(80, () => child.startFollowUp().useTool());
+  state.ago(70, () => {
+    child.newRun(runId);
+    child.writeRunEnd("timeout");
+  });
+  assertFields(await check(state, runId), { outcome: "failed", error: /Refused/ });
+});
+
+test("2026.9.6: a reset does not cancel a run that had already failed", async (t) => {
+  const state = scratch(t, "2026.9.6");
+  const child = state.ago(90, () => state.spawn().finish());
+  const error = { stopReason: "error", errorMessage: "Refused.", idempotencyKey: "run:terminal-error" };
+  state.ago(80, () => child.followUp().writeReply([], error));
+  state.ago(70, () => child.writeTaskEnd("cancelled"));
+  state.ago(69, () => child.reset());
+  assertFields(await check(state, child), { outcome: "failed", error: /Refused/ });
+});
+
+for (const layout of LAYOUTS) {
+  test(`${layout}: a key and a time both find the run that a reset cut off`, async (t) => {
+    const state = scratch(t, layout);
+    const child = state.ago(600, () => state.spawn().finish("Old."));
+    const after = new Date(Date.now() - 400_000);
+    state.ago(300, () => {
+      child.newRun();
+      child.writeSessionStart();
+      child.writePrompt("Another job.");
+      child.useTool();
+    });
+    state.ago(200, () => child.reset());
+    const report = await check(state, child);
+    assertFields(report, cancelled);
+    assertFields(await wait(state, child, { after }), { ...cancelled, run_id: report.run_id });
+  });
+}
