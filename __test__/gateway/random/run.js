@@ -126,8 +126,10 @@ const ENDINGS = {
     if (reply.status !== "aborted") throw new Error(`sessions.abort answered ${JSON.stringify(reply)}`);
   },
 
-  reset(run) {
+  reset(run, { gateway }) {
     run.mayEnd([ended("cancelled")]);
+    // 2026.5 first aborts the run, and records that as a timeout before there is any trace of the reset.
+    if (!since(gateway.release, "2026.7")) run.mayEnd([ended("timed_out")]);
     return run.reset();
   },
 

@@ -30,6 +30,16 @@ for (const [name, kept] of [["emptied", 0], ["half written", 200]]) {
   });
 }
 
+test("2026.7: a wait sits out the moment in a reset when the old transcript cannot be found", async (t) => {
+  const state = scratch(t, "2026.7");
+  const session = state.ago(60, () => state.session().useTool());
+  const waiting = await begin(state, (await check(state, session)).run_id);
+  session.sessions.save({ key: session.key, id: "new", entry: { sessionId: "new", updatedAt: Date.now() } });
+  await aLookLater(state);
+  session.reset();
+  assertFields(await woken(waiting.report), cancelled);
+});
+
 test("2026.5: a success waits for its text for as long as the transcript is locked", async (t) => {
   const state = scratch(t, "2026.5");
   const child = state.ago(30, () => state.spawn().finish(null));

@@ -18,6 +18,7 @@ pub use self::records::{
     Stage, Status, Task, TaskKind,
 };
 use crate::key::SessionKey;
+use crate::time::Time;
 
 #[derive(Debug, Clone)]
 pub struct Facts {
@@ -56,6 +57,11 @@ impl Facts {
             || !self.tasks.is_empty()
             || self.session.is_some()
             || !self.transcript.messages.is_empty()
+    }
+
+    /// When the entry was last written, if it names a transcript that does not exist.
+    pub fn displaced_at(&self) -> Option<Time> {
+        self.session.as_ref()?.updated_at.filter(|_| self.transcript.is_absent)
     }
 
     pub fn lifecycle(&self) -> Option<&Lifecycle> {

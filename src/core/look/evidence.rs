@@ -16,6 +16,7 @@ const DEEPEST: usize = 6;
 
 pub fn gather(disk: &mut Disk, layout: &Layout, facts: &Facts, mut run: Run, depth: usize) -> Result<Evidence> {
     run.log = agent_log(disk, layout, facts, &run);
+    run.displaced_at = facts.displaced_at();
     let has_session = facts.session.is_some();
     let children =
         if run.has_stopped() && depth < DEEPEST { children(disk, layout, facts, &run, depth)? } else { Vec::new() };

@@ -40,6 +40,8 @@ pub struct Run {
     pub was_stopped: bool,
     /// It is its session's latest, and the host holds the lock on the transcript.
     pub is_being_written: bool,
+    /// Its messages were not found, and at this time the entry was given a transcript that does not exist yet.
+    pub displaced_at: Option<Time>,
 }
 
 /// How far the session's next turn has come.

@@ -10,6 +10,8 @@ use crate::facts::{Collector, Message, Outcome, Stage, Status, Stop};
 use crate::runs::{NextTurn, Run};
 use crate::time::Time;
 
+/// For two writes that the host makes for one request. The longest lag seen under load was 50 ms.
+const SAME_REQUEST: Duration = Duration::from_secs(2);
 /// For one write that trails another. The longest lag seen under load was 6 s.
 const NEXT_WRITE: Duration = Duration::from_secs(10);
 /// For a write that the host has taken a lock for. A crash leaves the lock behind.
@@ -36,7 +38,7 @@ pub(super) struct Case<'a> {
     pub children: &'a Children,
 }
 
-pub const HOLDS: [Hold; 13] = [
+pub const HOLDS: [Hold; 14] = [
     Hold {
         name: "announce",
         due: "Its children have ended, and the turn that tells it so is to come.",
@@ -92,6 +94,14 @@ pub const HOLDS: [Hold; 13] = [
                 || (case.is(Outcome::TimedOut) && case.run.last_message().is_none_or(|last| !last.is_last_word()));
             case.ended_if(is_open && case.run.is_being_written)
         },
+    },
+    Hold {
+        name: "reset",
+        due: "The entry names a new transcript, and the old one has yet to be set aside, where it can be found.",
+        releases: "up to 2026.7",
+        window: SAME_REQUEST,
+        phase: Phase::Running,
+        since: |case| case.run.displaced_at,
     },
     Hold {
         name: "collector",

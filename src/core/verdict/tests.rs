@@ -139,7 +139,7 @@ impl Moment {
         let child =
             |child: &Self| Child { row: child.facts.registry[0].clone(), evidence: child.evidence(&Which::Newest) };
         let (children, has_session) = (self.children.iter().map(child).collect(), self.facts.session.is_some());
-        let run = runs::Run { log: self.log.clone(), ..run };
+        let run = runs::Run { log: self.log.clone(), displaced_at: self.facts.displaced_at(), ..run };
         Some(Evidence { run, children, gateway: self.gateway, approvals: Vec::new(), has_session })
     }
 
@@ -215,12 +215,17 @@ fn every_hold_lasts_for_a_bounded_time() {
         moment.facts.registry.clear();
         moment.facts.session = Some(started(ENDED));
     });
+    let reset = built().with(|moment| {
+        moment.facts.transcript.is_absent = true;
+        moment.facts.session.get_or_insert_default().updated_at = Some(at(ENDED));
+    });
     let rows = [
         ("announce", built().with_announcing(built()), "Paused", BUILT),
         ("yield", yielded(), "Paused", "Ok Empty"),
         ("wake", built().with_row(|row| (row.stage, row.awaits_descendants) = (Stage::Paused, true)), "Paused", BUILT),
         ("text", ok(Moment::running().said(Stop::ToolUse, "Let me look.")), "Running", "Ok Empty"),
         ("lock", ok(Moment::running()).with(|moment| moment.facts.transcript.is_locked = true), "Running", "Ok Empty"),
+        ("reset", reset, "Running", BUILT),
         ("collector", built().with_row(|row| row.collector = Some(Collector::Unjudged)), "Running", BUILT),
         ("fallback", ok(Moment::running().said(Stop::Error(None), "")), "Running", "Failed"),
         ("revival", timed_out, "Running", "TimedOut"),

@@ -70,7 +70,7 @@ impl Sessions for IndexFile {
                 return Ok(transcript);
             }
         }
-        Ok(Transcript::default())
+        Ok(Transcript { is_absent: true, ..Transcript::default() })
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {
