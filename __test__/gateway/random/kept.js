@@ -7,6 +7,8 @@ const queued = { queued: true };
 const STORIES = [
   // The registry row stays paused, and the reset ends it as killed.
   { from: "2026.9", kind: "child", runs: [run("spawn", "fail", { detour: "ask", resetAfter: true }), run("chat", "answer")] },
+  // A reset ends a run that had yielded, so the next message does not resume it.
+  { from: "2026.9", kind: "child", announces: true, runs: [run("spawn", "reset", { detour: "yield" }), run("send", "answer")] },
   // The abort of the second run is written into the first one's row.
   { kind: "child", announces: true, runs: [run("spawn", "fail"), run("send", "cancel", queued)] },
   // 2026.5 records the first failure while the second run is at work.
