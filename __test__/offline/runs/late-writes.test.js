@@ -102,6 +102,16 @@ test("2026.9.6: a reset does not cancel a run that had already failed", async (t
   assertFields(await check(state, child), { outcome: "failed", error: /Refused/ });
 });
 
+test("2026.9.6: the message after a reset does not continue the run that the reset cut off", async (t) => {
+  const state = scratch(t, "2026.9.6");
+  const child = state.ago(90, () => state.spawn().useTool());
+  const runId = child.currentRunId;
+  state.ago(80, () => child.reset().writeRecord({ execution: { ...child.record.execution, status: "interrupted" } }));
+  state.ago(70, () => child.followUp().finish("Second."));
+  assertFields(await check(state, runId), cancelled);
+  assertFields(await check(state, child), ok("Second."));
+});
+
 for (const layout of LAYOUTS) {
   test(`${layout}: a key and a time both find the run that a reset cut off`, async (t) => {
     const state = scratch(t, layout);

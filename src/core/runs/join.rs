@@ -23,6 +23,10 @@ pub fn continuations(turns: Vec<Run>) -> Vec<Run> {
 
 fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
     let (index, previous) = runs.iter().enumerate().rfind(|(_, run)| run.opening != Some(Prompt::Exchange))?;
+    // A reset leaves the marks of a steer or a restart on the run that it ends.
+    if previous.was_reset() {
+        return None;
+    }
     let origin = turn.registry.as_ref().map(|row| row.origin);
     if origin == Some(Origin::Resume) || turn.opening == Some(Prompt::Announce) {
         // Other turns can come between a yield and its resume. If one of them spawned, the news may be for that one.

@@ -62,7 +62,10 @@ fn newest(runs: &[Run], gateway: impl FnOnce() -> Gateway) -> Option<usize> {
         return Some(queued);
     }
     // A pause outlasts the turns that come in between.
-    runs.iter().rposition(|run| run.stage() == Some(Stage::Paused)).or(latest).or(runs.len().checked_sub(1))
+    runs.iter()
+        .rposition(|run| run.stage() == Some(Stage::Paused) && !run.was_reset())
+        .or(latest)
+        .or(runs.len().checked_sub(1))
 }
 
 fn lasts_until(run: &Run, at: Time) -> bool {

@@ -1,7 +1,7 @@
 //! Voids what some releases record wrongly for good, where the transcript or another row is right.
 
 use super::Run;
-use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, Status, Stop, TaskKind};
+use crate::facts::{End, Facts, Lifecycle, Message, Origin, Outcome, Status, Stop, TaskKind};
 use crate::time::Time;
 
 pub fn mend(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
@@ -13,10 +13,9 @@ pub fn mend(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
     let cancel = run.tasks.iter().filter_map(|task| task.end.clone()).find(|end| end.outcome == Outcome::Cancelled);
     let was_killed = cancel.is_some() || run.registry.as_ref().is_some_and(|row| row.has_ended_twice);
     let cancelled_at = cancel.as_ref().and_then(|cancel| cancel.at);
-    let was_reset = run.last_turn().last().is_some_and(|last| last.body == Body::Reset);
     match last.as_ref().and_then(Message::stop) {
         // A reset cancels every row that is still open, and a failure takes a moment to reach its row.
-        Some(Stop::Failure(error)) if was_reset && last.as_ref().is_some_and(|last| last.at < cancelled_at) => {
+        Some(Stop::Failure(error)) if run.was_reset() && last.as_ref().is_some_and(|last| last.at < cancelled_at) => {
             rewrite(run, &[Outcome::Cancelled], Outcome::Failed, error.as_ref());
         }
         // 2026.5 records a stop as a timeout.

@@ -123,6 +123,10 @@ impl Run {
             || self.last_turn().last().is_some_and(Message::is_last_word)
     }
 
+    pub fn was_reset(&self) -> bool {
+        self.last_turn().iter().any(|message| message.body == Body::Reset)
+    }
+
     pub fn ends_in_yield(&self) -> bool {
         self.last_turn().last().is_some_and(|last| last.body == Body::Yield)
     }

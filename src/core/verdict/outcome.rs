@@ -120,7 +120,7 @@ fn acp_task(run: &Run) -> Option<Claim> {
 fn registry(run: &Run) -> Option<Claim> {
     let end = run.registry.as_ref()?.end.as_ref();
     // A reset can leave the row of the run that it cut off open.
-    (end.is_some() || !was_reset(run)).then(|| ended_or_at_work(end))
+    (end.is_some() || !run.was_reset()).then(|| ended_or_at_work(end))
 }
 
 fn entry(run: &Run) -> Option<Claim> {
@@ -161,27 +161,23 @@ fn acpx_record(run: &Run) -> Option<Claim> {
     Some(ended_or_at_work(record.closed.then_some(&end)))
 }
 
-fn was_reset(run: &Run) -> bool {
-    run.last_turn().iter().any(|message| message.body == Body::Reset)
-}
-
 /// Whether the session has gone on to something else.
 fn is_overtaken(run: &Run) -> bool {
-    was_reset(run) || matches!(run.next_turn, Some(NextTurn::Started(_) | NextTurn::Written))
+    run.was_reset() || matches!(run.next_turn, Some(NextTurn::Started(_) | NextTurn::Written))
 }
 
 fn by_last_message(run: &Run) -> End {
     let last = run.last_message();
     let has_delivered = run.last_turn().iter().rev().take(2).any(|message| matches!(message.body, Body::Delivered(_)));
     let (outcome, error) = match (last.map(|message| &message.body), last.and_then(Message::stop)) {
-        (Some(Body::Yield), _) if !was_reset(run) => (Outcome::Ok, None),
+        (Some(Body::Yield), _) if !run.was_reset() => (Outcome::Ok, None),
         (_, Some(Stop::Done | Stop::Copied | Stop::Length)) => (Outcome::Ok, None),
         (_, Some(Stop::Error(error) | Stop::Failure(error))) => (Outcome::Failed, error.clone()),
         (_, Some(Stop::Aborted(error))) => (Outcome::of_abort(error.as_deref()), error.clone()),
         (Some(Body::Gap), _) => (Outcome::Unknown, None),
         // The `message` tool can end a turn.
         _ if has_delivered => (Outcome::Ok, None),
-        _ if was_reset(run) => (Outcome::Cancelled, Some("The session was reset before the run answered.".into())),
+        _ if run.was_reset() => (Outcome::Cancelled, Some("The session was reset before the run answered.".into())),
         _ => (Outcome::Cancelled, Some("The run was cut off before it answered.".into())),
     };
     End { at: last.and_then(|message| message.at), outcome, error }
