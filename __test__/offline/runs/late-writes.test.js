@@ -107,7 +107,11 @@ test("2026.9.6: the message after a reset does not continue the run that the res
   const child = state.ago(90, () => state.spawn().useTool());
   const runId = child.currentRunId;
   state.ago(80, () => child.reset().writeRecord({ execution: { ...child.record.execution, status: "interrupted" } }));
-  state.ago(70, () => child.followUp().finish("Second."));
+  state.ago(70, () => {
+    child.followUp().writeReply("Second.");
+    child.writeSessionEnd();
+    child.writeTaskEnd("succeeded", { tasks: child.tasks.slice(-1) });
+  });
   assertFields(await check(state, runId), cancelled);
   assertFields(await check(state, child), ok("Second."));
 });
