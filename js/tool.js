@@ -83,10 +83,8 @@ async function execute({ name, api, context, sdk }, callId, args, signal, onUpda
     // The host grades a `status` or `error` at the top of `details` as a failed call.
     const details = { report: JSON.parse(text) };
     signal?.throwIfAborted();
-    remember(session, marks);
-    for (const { status, unread, session_key } of details.report.sessions ?? [details.report]) {
-      if (status === "closed" && !unread) session.left.delete(session_key);
-    }
+    // A script can call a tool in the session's name. Its look must not keep an answer from the session's model.
+    if (turn || name === "sessions_wait") noteHeard(session, marks, details.report);
     for (const key of left) session.left.add(key);
     session.origin = { agentId: context.agentId, deliveryContext: context.deliveryContext };
     if (turn && details.report.woke_for === "message") noteShown(turn);
@@ -97,6 +95,18 @@ async function execute({ name, api, context, sdk }, callId, args, signal, onUpda
   } finally {
     memory().nudges.delete(nudge);
     ended.abort();
+  }
+}
+
+/**
+ * @param {import("./loop/memory.js").Session} session
+ * @param {string[]} marks
+ * @param {any} reply
+ */
+function noteHeard(session, marks, reply) {
+  remember(session, marks);
+  for (const { status, unread, session_key } of reply.sessions ?? [reply]) {
+    if (status === "closed" && !unread) session.left.delete(session_key);
   }
 }
 

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { busyHost } from "../../support/busy-host.js";
 import { aLookLater, assertFields, ok, scratch, until, woken } from "../../support/harness.js";
+import { toolsFor } from "../../support/host.js";
 
 const STEERING = { type: "message.queued", source: "followup-queue-steer" };
 /** Longer than any message takes to fall due. */
@@ -43,6 +44,16 @@ describe("a wait beside", () => {
     host.turn().emit("tool", { phase: "start", toolCallId: "theirs", name: "sessions_spawn" });
     assertFields(await woken(turn.wait({ session_key: spawn().finish("Built.").key })), ok("Built."));
   });
+});
+
+test("a check hands a child over only if it is made in a turn", async (t) => {
+  const { state, turn, spawn } = controller(t);
+  const [inTurn, byScript] = [spawn().finish("Heard."), state.spawn({ parent: "agent:main:idle" }).finish("Not heard.")];
+  await turn.check({ session_key: inTurn.key });
+  assertFields(await turn.wait({}), { sessions: [] });
+  const idle = toolsFor(state, "agent:main:idle");
+  await idle.check({ session_key: byScript.key });
+  assertFields((await idle.wait({})).sessions[0], ok("Not heard."));
 });
 
 describe("a message to the caller", () => {
