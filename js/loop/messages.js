@@ -16,6 +16,8 @@ import { changed, until } from "./memory.js";
 const UNDECIDED_MS = 1200;
 /** The host may still turn back after it has set out to steer, and it gathers messages for Codex for 500 ms. */
 const STEERING_MS = 800;
+/** A pause is counted in ticks, so that it lasts longer while the host is too busy to decide. */
+const TICK_MS = 25;
 
 /**
  * @param {Turn} turn
@@ -78,15 +80,18 @@ export function spokenTo(turn, ended) {
  */
 function dueIn(turn, message, milliseconds) {
   calm(message);
-  message.timer = setTimeout(() => {
+  let ticks = milliseconds / TICK_MS;
+  message.timer = setInterval(() => {
+    if (--ticks > 0) return;
+    calm(message);
     message.isDue = true;
     changed(turn);
-  }, milliseconds).unref();
+  }, TICK_MS).unref();
 }
 
 /** @param {Message} message */
 function calm(message) {
-  clearTimeout(message.timer);
+  clearInterval(message.timer);
   message.isDue = false;
 }
 

@@ -74,6 +74,19 @@ describe("a message to the caller", () => {
     assertFields(await woken(report), { status: "running", woke_for: "message" });
   });
 
+  test("is not due merely because the host was too busy to decide on it", async (t) => {
+    const { state, turn, spawn } = controller(t);
+    const child = spawn();
+    const report = turn.wait({ session_key: child.key });
+    await aLookLater(state);
+    const messageId = turn.receive("Later.");
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 1500);
+    await aLookLater(state);
+    turn.diagnose({ type: "message.processed", messageId });
+    child.finish("Built.");
+    assertFields(await woken(report), ok("Built."));
+  });
+
   test("leaves the wait alone if the model won't be shown it, or already has been", async (t) => {
     const { state, host } = controller(t);
     await aLookLater(state);
