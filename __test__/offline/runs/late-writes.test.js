@@ -114,6 +114,18 @@ test("2026.9.6: the message after a reset does not continue the run that the res
   });
   assertFields(await check(state, runId), cancelled);
   assertFields(await check(state, child), ok("Second."));
+  // A restart ends the row that the reset left open.
+  child.newRun(runId);
+  child.writeRunEnd("error", { error: "Interrupted by a Gateway restart." });
+  assertFields(await check(state, runId), cancelled);
+});
+
+test("2026.9.6: a run is not cut off while the turn that takes it up has yet to write its prompt", async (t) => {
+  const state = scratch(t, "2026.9.6");
+  const session = state.ago(300, () => state.session().useTool());
+  const runId = session.currentRunId;
+  session.writeEntry({ lifecycleRunId: "recovery", startedAt: session.entry.startedAt + 1000 });
+  await assertUnfinished(state, runId);
 });
 
 for (const layout of LAYOUTS) {

@@ -14,7 +14,7 @@ mod turns;
 
 pub use self::pick::{Which, pick};
 pub use self::run::{NextTurn, Run};
-use crate::facts::Facts;
+use crate::facts::{Facts, Status};
 
 /// Oldest first.
 pub fn build(facts: &Facts) -> Vec<Run> {
@@ -43,7 +43,10 @@ fn note_next_turns(runs: &mut [Run], facts: &Facts) {
         if !run.messages.is_empty() {
             next = Some(NextTurn::Written);
         } else if let Some(started_at) = run.lifecycle.as_ref().and_then(|lifecycle| lifecycle.started_at) {
-            next = Some(NextTurn::Started(started_at));
+            // A turn that takes a run up after a restart keeps that run's start.
+            let written_at = facts.session.as_ref().and_then(|session| session.updated_at);
+            let written_at = written_at.filter(|_| run.status() == Some(Status::Running));
+            next = Some(NextTurn::Started(started_at.max(written_at.unwrap_or(started_at))));
         }
     }
 }

@@ -1,12 +1,13 @@
 //! Voids what some releases record wrongly for good, where the transcript or another row is right.
 
 use super::Run;
-use crate::facts::{End, Facts, Lifecycle, Message, Origin, Outcome, Status, Stop, TaskKind};
+use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, Status, Stop, TaskKind};
 use crate::time::Time;
 
 pub fn mend(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
     drop_later_runs_end(run, next_began_at, facts);
     drop_earlier_runs_end(run);
+    drop_ends_after_reset(run);
     let last = run.last_message().cloned();
     let has_answered = last.as_ref().and_then(Message::final_text).is_some();
     let was_aborted = run.lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.aborted);
@@ -60,6 +61,17 @@ fn drop_later_runs_end(run: &mut Run, next_began_at: Option<Time>, facts: &Facts
     run.tasks.retain(|task| {
         task.kind != TaskKind::Subagent || !follow_ups().any(|row| row.spawn_id.as_ref() == Some(&task.run_id))
     });
+}
+
+/// A reset can leave a run's rows open, and the next restart then ends them as failed.
+fn drop_ends_after_reset(run: &mut Run) {
+    let Some(reset_at) = run.last_turn().iter().find(|one| one.body == Body::Reset).and_then(|one| one.at) else {
+        return;
+    };
+    for end in run.registry.iter_mut().map(|row| &mut row.end).chain(run.tasks.iter_mut().map(|task| &mut task.end)) {
+        end.take_if(|end| end.at > Some(reset_at));
+    }
+    run.lifecycle.take_if(|lifecycle| lifecycle.ended_at > Some(reset_at));
 }
 
 /// 2026.5 records a failure 15 s late, by when the entry may tell of the next turn's start.
