@@ -65,10 +65,9 @@ fn drop_later_runs_end(run: &mut Run, next_began_at: Option<Time>, facts: &Facts
 
 /// A reset can leave a run's rows open, and the next restart then ends them as failed.
 fn drop_ends_after_reset(run: &mut Run) {
-    let Some(reset_at) = run.last_turn().iter().find(|one| one.body == Body::Reset).and_then(|one| one.at) else {
-        return;
-    };
-    for end in run.registry.iter_mut().map(|row| &mut row.end).chain(run.tasks.iter_mut().map(|task| &mut task.end)) {
+    let Some(&Message { at: Some(reset_at), body: Body::Reset, .. }) = run.last_turn().last() else { return };
+    let of_tasks = run.tasks.iter_mut().filter(|task| task.kind != TaskKind::Cron).map(|task| &mut task.end);
+    for end in run.registry.iter_mut().map(|row| &mut row.end).chain(of_tasks) {
         end.take_if(|end| end.at > Some(reset_at));
     }
     run.lifecycle.take_if(|lifecycle| lifecycle.ended_at > Some(reset_at));
