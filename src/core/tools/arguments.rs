@@ -96,6 +96,12 @@ pub fn tidy(arguments: Value, needs_timeout: bool) -> Value {
         Value::Object(arguments) => arguments,
         other => return other,
     };
+    // Before 2026.9 the host turns a null into 0, but only under the name that the schema shows.
+    let timeouts = ["timeout_seconds", CODEX_TIMEOUT];
+    let has = |is_so: fn(&Value) -> bool| timeouts.iter().any(|name| arguments.get(*name).is_some_and(is_so));
+    if has(Value::is_null) && has(|timeout| *timeout == 0) {
+        arguments.retain(|name, _| !timeouts.contains(&&**name));
+    }
     if arguments.shift_remove(FILLED_IN).is_some() {
         arguments.shift_remove(CODEX_TIMEOUT);
     }
