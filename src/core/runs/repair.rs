@@ -10,6 +10,11 @@ pub fn mend(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
     drop_ends_after_reset(run);
     let last = run.last_message().cloned();
     let has_answered = last.as_ref().and_then(Message::final_text).is_some();
+    // When a restart ends an earlier run's row as failed, it writes that into the entry too, under the latest run's id.
+    if has_answered && run.registry.is_none() {
+        let ends_a_row = |at| facts.registry.iter().any(|row| row.end.as_ref().is_some_and(|end| end.at == at));
+        run.lifecycle.take_if(|one| one.status == Status::Ended(Outcome::Failed) && ends_a_row(one.ended_at));
+    }
     let was_aborted = run.lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.aborted);
     let cancel = run.tasks.iter().filter_map(|task| task.end.clone()).find(|end| end.outcome == Outcome::Cancelled);
     let was_killed = cancel.is_some() || run.registry.as_ref().is_some_and(|row| row.has_ended_twice);

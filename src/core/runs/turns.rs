@@ -9,11 +9,13 @@ use crate::time::Time;
 
 /// The host hands a steering message to the model straight after a tool's result.
 const STEERS_WITHIN: Duration = Duration::from_secs(5);
+/// The longest from a yield to the abort that it causes.
+const ABORTS_WITHIN: Duration = Duration::from_secs(10);
 
 pub fn split(facts: &Facts) -> Vec<Run> {
     let mut turns: Vec<Run> = Vec::new();
     for message in &facts.transcript.messages {
-        if is_repeat(&turns, message) {
+        if is_repeat(&turns, message) || is_stray_ending(&turns, message) {
             continue;
         }
         let index = match &message.body {
@@ -53,6 +55,20 @@ fn is_repeat(turns: &[Run], message: &Message) -> bool {
     };
     earlier.peek().is_some_and(|last| last.body == Body::Yield || matches!(last.stop(), Some(Stop::Aborted(_))))
         || earlier.any(is_source)
+}
+
+/// A yield aborts the model's stream, and 2026.5 shows that as a message until it takes it out again. A restart notes a
+/// failure for a run that a reset ended long before.
+fn is_stray_ending(turns: &[Run], message: &Message) -> bool {
+    let turn = turn_with_id(turns, message).or(turns.len().checked_sub(1));
+    let Some(last) = turn.and_then(|index| turns[index].messages.last()) else { return false };
+    match (&last.body, message.stop()) {
+        (Body::Yield, Some(Stop::Aborted(_))) => {
+            last.at.zip(message.at).is_some_and(|(yielded, at)| at.is_within(ABORTS_WITHIN, yielded))
+        }
+        (Body::Reset, Some(Stop::Failure(_))) => turn_with_id(turns, message).is_some(),
+        _ => false,
+    }
 }
 
 fn open(turns: &mut Vec<Run>, opening: Option<Prompt>) -> usize {
