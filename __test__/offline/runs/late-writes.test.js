@@ -117,7 +117,22 @@ test("2026.9.6: the message after a reset does not continue the run that the res
   // A restart ends the row that the reset left open.
   child.newRun(runId);
   child.writeRunEnd("error", { error: "Interrupted by a Gateway restart." });
+  const details = { runId, error: "Interrupted by a Gateway restart." };
+  child.writeEvent(() => ({ type: "custom_message", customType: "run-failed-before-reply", details }));
+  child.writeEntry({ status: "failed", endedAt: child.endTime() });
   assertFields(await check(state, runId), cancelled);
+  assertFields(await check(state, child), ok("Second."));
+});
+
+test("2026.5: the abort that a yield causes is no cancel", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.spawn();
+  state.spawn({ parent: child.key, announce: true });
+  child.useTool("Waiting.", { name: "sessions_yield", output: '{"status":"yielded"}' });
+  child.writeReply([], { stopReason: "aborted" });
+  child.writeSessionEnd();
+  child.writeRunEnd();
+  await assertUnfinished(state, child, { phase: "paused" });
 });
 
 test("2026.9.6: a run is not cut off while the turn that takes it up has yet to write its prompt", async (t) => {

@@ -124,7 +124,7 @@ describe("the timeout's name", () => {
     const state = scratch(t);
     const session_key = state.spawn().key;
     const tools = toolsFor(state, undefined, { ...CODEX, pluginConfig: { defaultTimeoutSeconds: 0.02 } });
-    for (const [args, seconds] of [[{}, 0.02], [{ timeout_seconds: 0 }, 0], [{ timeoutSeconds: "0.01" }, 0.01], [{ timeoutSeconds: 0 }, 0]]) {
+    for (const [args, seconds] of [[{}, 0.02], [{ timeout_seconds: 0 }, 0], [{ timeout_seconds: 0, timeoutSeconds: null }, 0.02], [{ timeoutSeconds: "0.01" }, 0.01], [{ timeoutSeconds: 0 }, 0]]) {
       const prepared = tools.tool("sessions_wait").prepareArguments({ session_key, ...args });
       assert.ok(Number.isInteger(prepared.timeoutSeconds));
       assertFields(await tools.wait(prepared), { timeout_seconds: seconds });
