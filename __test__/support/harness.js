@@ -1,7 +1,7 @@
 // What every test file starts from. Importing it hides the user's own OpenClaw from the tests.
 import assert from "node:assert/strict";
 import { mkdtempSync, realpathSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { homedir, tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { inspect } from "node:util";
@@ -11,6 +11,8 @@ import { State } from "./state.js";
 const root = realpathSync(mkdtempSync(join(tmpdir(), "sessions-wait-")));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 for (const name of Object.keys(process.env)) if (name.startsWith("OPENCLAW_")) delete process.env[name];
+// The downloads stay in the real home, whichever module is imported first.
+process.env.SESSIONS_WAIT_CACHE ||= join(homedir(), ".cache/openclaw-sessions-wait");
 process.env.HOME = root;
 process.env.TMPDIR = root;
 
