@@ -12,7 +12,7 @@ const root = realpathSync(mkdtempSync(join(tmpdir(), "sessions-wait-")));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 for (const name of Object.keys(process.env)) if (name.startsWith("OPENCLAW_")) delete process.env[name];
 // The downloads stay in the real home, whichever module is imported first.
-process.env.SESSIONS_WAIT_CACHE ||= join(homedir(), ".cache/openclaw-sessions-wait");
+process.env.XDG_CACHE_HOME ||= join(homedir(), ".cache");
 process.env.HOME = root;
 process.env.TMPDIR = root;
 
