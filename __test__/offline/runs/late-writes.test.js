@@ -124,6 +124,32 @@ test("2026.9.6: the message after a reset does not continue the run that the res
   assertFields(await check(state, child), ok("Second."));
 });
 
+for (const [end, expected] of [["finish", ok("Latest.")], ["cancel", cancelled]]) {
+  test(`2026.9.6: a restart's failure for a resume that was reset long ago is not the latest run's (${end})`, async (t) => {
+    const state = scratch(t, "2026.9.6");
+    const child = state.ago(300, () => state.spawn().pause());
+    state.ago(280, () => child.resume());
+    const runId = child.currentRunId;
+    state.ago(270, () => child.reset());
+    state.ago(200, () => {
+      child.newRun();
+      child.writeSessionStart();
+      child.writePrompt("Another job.");
+      child.useTool();
+      if (end === "finish") child.writeReply("Latest.");
+      else child.writeReply([], { stopReason: "aborted" });
+    });
+    const latestId = child.currentRunId;
+    const error = "Interrupted by a Gateway restart.";
+    child.newRun(runId);
+    child.writeRunEnd("error", { error });
+    child.writeEvent(() => ({ type: "custom_message", customType: "run-failed-before-reply", details: { runId, error } }));
+    child.writeEntry({ status: "failed", endedAt: child.endTime(), lifecycleRunId: undefined, lastRunId: latestId });
+    assertFields(await check(state, child), { ...expected, run_id: latestId });
+    assertFields(await check(state, child.runId), cancelled);
+  });
+}
+
 test("2026.5: the abort that a yield causes is no cancel", async (t) => {
   const state = scratch(t, "2026.5");
   const child = state.spawn();

@@ -2,7 +2,8 @@
 //! which run, and the quirks of older releases end here. Nothing in it touches the disk.
 //!
 //! `turns` cuts the transcript into turns, `records` gives each turn its rows, `join` makes one run of the turns
-//! that continue one another, and `repair` voids what a release records wrongly. `pick` then chooses one run.
+//! that continue one another, `stray_ends` removes the ends that are another run's, and `repair` corrects the outcomes
+//! that a release records wrongly. `pick` then chooses one run.
 
 pub mod exchange;
 mod join;
@@ -10,6 +11,7 @@ mod pick;
 mod records;
 mod repair;
 mod run;
+mod stray_ends;
 mod turns;
 
 pub use self::pick::{Which, pick};
@@ -24,7 +26,8 @@ pub fn build(facts: &Facts) -> Vec<Run> {
     note_next_turns(&mut runs, facts);
     let mut next_began_at = None;
     for run in runs.iter_mut().rev() {
-        repair::mend(run, next_began_at, facts);
+        stray_ends::remove(run, next_began_at, facts);
+        repair::correct_outcome(run, facts);
         next_began_at = run.first_message_at().or(next_began_at);
     }
     runs

@@ -15,7 +15,7 @@ const ABORTS_WITHIN: Duration = Duration::from_secs(10);
 pub fn split(facts: &Facts) -> Vec<Run> {
     let mut turns: Vec<Run> = Vec::new();
     for message in &facts.transcript.messages {
-        if is_repeat(&turns, message) || is_stray_ending(&turns, message) {
+        if is_repeat(&turns, message) || is_yields_abort(&turns, message) || is_late_failure(&turns, message, facts) {
             continue;
         }
         let index = match &message.body {
@@ -57,18 +57,26 @@ fn is_repeat(turns: &[Run], message: &Message) -> bool {
         || earlier.any(is_source)
 }
 
-/// A yield aborts the model's stream, and 2026.5 shows that as a message until it takes it out again. A restart notes a
-/// failure for a run that a reset ended long before.
-fn is_stray_ending(turns: &[Run], message: &Message) -> bool {
+/// A yield aborts the model's stream, and 2026.5 shows that as a message until it takes it out again.
+fn is_yields_abort(turns: &[Run], message: &Message) -> bool {
     let turn = turn_with_id(turns, message).or(turns.len().checked_sub(1));
-    let Some(last) = turn.and_then(|index| turns[index].messages.last()) else { return false };
-    match (&last.body, message.stop()) {
-        (Body::Yield, Some(Stop::Aborted(_))) => {
-            last.at.zip(message.at).is_some_and(|(yielded, at)| at.is_within(ABORTS_WITHIN, yielded))
-        }
-        (Body::Reset, Some(Stop::Failure(_))) => turn_with_id(turns, message).is_some(),
-        _ => false,
+    let yielded = turn.and_then(|index| turns[index].messages.last()).filter(|last| last.body == Body::Yield);
+    let times = yielded.and_then(|yielded| yielded.at).zip(message.at);
+    matches!(message.stop(), Some(Stop::Aborted(_)))
+        && times.is_some_and(|(yielded_at, at)| at.is_within(ABORTS_WITHIN, yielded_at))
+}
+
+/// A restart notes a failure for each run whose registry row was left open, though that run may have ended long before.
+fn is_late_failure(turns: &[Run], message: &Message, facts: &Facts) -> bool {
+    if !matches!(message.stop(), Some(Stop::Failure(_))) {
+        return false;
     }
+    if let Some(index) = turn_with_id(turns, message) {
+        return turns[index].messages.last().is_some_and(|last| last.body == Body::Reset);
+    }
+    // The run began before the messages that were read. Its row stands for it, in its right place.
+    let row = facts.registry.iter().find(|row| message.run_id.as_ref() == Some(&row.id));
+    row.is_some_and(|row| Some(row.created_at) < turns.first().and_then(Run::first_message_at))
 }
 
 fn open(turns: &mut Vec<Run>, opening: Option<Prompt>) -> usize {
