@@ -45,7 +45,7 @@ export function describeGateway(api, context, { told, turn }) {
     config: api.pluginConfig,
     harness: { ...describeHarness(api, context), contextTokens: turn?.contextTokens },
     told: [...told.keys()],
-    isWatching: memory().listener?.isService === true,
+    followsTurns: memory().listener?.isService === true,
   };
 }
 

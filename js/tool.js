@@ -9,7 +9,7 @@ import { siblingsReturned } from "./loop/siblings.js";
 import { native } from "./native.js";
 
 /** @typedef {import("./host.js").Sdk} Sdk */
-/** @typedef {{ text: string, marks: string[] }} Wording */
+/** @typedef {{ text: string, newsIds: string[] }} Wording */
 
 /**
  * @param {{ name: string, parameters: object }} definition
@@ -76,15 +76,15 @@ async function execute({ name, api, context, sdk }, callId, args, signal, onUpda
   memory().nudges.add(nudge);
   try {
     const operation = { tool: { name, gateway: describeGateway(api, context, session) } };
-    /** @type {{ plain: Wording, guarded?: Wording, left: string[] }} */
-    const { plain, guarded, left } = await call({ operation, options: args }, handlers, signal);
+    /** @type {{ plain: Wording, escaped?: Wording, left: string[] }} */
+    const { plain, escaped, left } = await call({ operation, options: args }, handlers, signal);
     // The host may mask the whole text once more, and must find nothing to change.
-    const { text, marks } = redact(plain.text) === plain.text ? plain : (guarded ?? plain);
+    const { text, newsIds } = redact(plain.text) === plain.text ? plain : (escaped ?? plain);
     // The host grades a `status` or `error` at the top of `details` as a failed call.
     const details = { report: JSON.parse(text) };
     signal?.throwIfAborted();
     // A script can call a tool in the session's name. Its look must not keep an answer from the session's model.
-    if (turn || name === "sessions_wait") noteHeard(session, marks, details.report);
+    if (turn || name === "sessions_wait") noteHeard(session, newsIds, details.report);
     for (const key of left) session.left.add(key);
     session.origin = { agentId: context.agentId, deliveryContext: context.deliveryContext };
     if (turn && details.report.woke_for === "message") noteShown(turn);
@@ -100,11 +100,11 @@ async function execute({ name, api, context, sdk }, callId, args, signal, onUpda
 
 /**
  * @param {import("./loop/memory.js").Session} session
- * @param {string[]} marks
+ * @param {string[]} newsIds
  * @param {any} reply
  */
-function noteHeard(session, marks, reply) {
-  remember(session, marks);
+function noteHeard(session, newsIds, reply) {
+  remember(session, newsIds);
   for (const { status, unread, session_key } of reply.sessions ?? [reply]) {
     if (status === "closed" && !unread) session.left.delete(session_key);
   }

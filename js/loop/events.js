@@ -3,7 +3,7 @@
 import { configOf, warn } from "../host.js";
 import { memory, sessionOf } from "./memory.js";
 import { noteDiagnostic, noteMessage, noteShown } from "./messages.js";
-import { abandon, guard, standDown } from "./orphans.js";
+import { abandon, stopWaitingForOrphans, waitForOrphans } from "./orphans.js";
 import { noteToolEvent } from "./siblings.js";
 
 /** @typedef {import("../host.js").Sdk} Sdk */
@@ -49,19 +49,19 @@ function listen(api, sdk, isService) {
   if (!api.runtime?.events) return undefined;
   const shared = memory();
   shared.listener?.stop();
-  const watchOver = safely(api, (/** @type {Session} */ session) => isService && session.left.size > 0 && guard(api, session));
-  const stops = [api.runtime.events.onAgentEvent(safely(api, (event) => onAgentEvent(event, watchOver)))];
+  const onIdle = safely(api, (/** @type {Session} */ session) => isService && session.left.size > 0 && waitForOrphans(api, session));
+  const stops = [api.runtime.events.onAgentEvent(safely(api, (event) => onAgentEvent(event, onIdle)))];
   const listener = {
     isService,
     stop() {
       if (shared.listener !== listener) return;
       shared.listener = undefined;
-      shared.sessions.forEach(standDown);
+      shared.sessions.forEach(stopWaitingForOrphans);
       for (const stop of stops) safely(api, stop)();
     },
   };
   shared.listener = listener;
-  for (const session of shared.sessions.values()) if (!session.turn) watchOver(session);
+  for (const session of shared.sessions.values()) if (!session.turn) onIdle(session);
   safely(api, async () => {
     const { onDiagnosticEvent } = await sdk.diagnostics();
     if (shared.listener === listener) stops.push(onDiagnosticEvent(safely(api, onDiagnostic)));
@@ -71,9 +71,9 @@ function listen(api, sdk, isService) {
 
 /**
  * @param {{ stream: string, runId: string, sessionKey?: string, data: any }} event
- * @param {(session: Session) => void} watchOver
+ * @param {(session: Session) => void} onIdle
  */
-function onAgentEvent({ stream, runId, sessionKey, data }, watchOver) {
+function onAgentEvent({ stream, runId, sessionKey, data }, onIdle) {
   const { running, nudges } = memory();
   // The tool events of a channel's turn don't name their session.
   const session = running.get(runId);
@@ -84,7 +84,7 @@ function onAgentEvent({ stream, runId, sessionKey, data }, watchOver) {
   for (const nudge of nudges) nudge();
   if (!session) return;
   endTurn(session, data.aborted === true);
-  watchOver(session);
+  onIdle(session);
 }
 
 /**
@@ -93,10 +93,10 @@ function onAgentEvent({ stream, runId, sessionKey, data }, watchOver) {
  */
 function beginTurn(session, runId) {
   const { running } = memory();
-  standDown(session);
+  stopWaitingForOrphans(session);
   if (session.turn) running.delete(session.turn.runId);
   running.set(runId, session);
-  session.turn = { runId, begun: new Set(), sending: new Set(), spawned: [], messages: new Map(), watchers: new Set() };
+  session.turn = { runId, begun: new Set(), sending: new Set(), spawned: [], messages: new Map(), observers: new Set() };
 }
 
 /**
@@ -138,7 +138,7 @@ function onMessage({ content = "", messageId, sessionKey }, context, api) {
 function onWrite({ message: { role, provenance, idempotencyKey } }, { sessionKey = "" }, api) {
   const turn = memory().sessions.get(sessionKey)?.turn;
   const isSomeone = !provenance || provenance.kind === "external_user" || provenance.sourceTool === "sessions_send";
-  if (role !== "user" || !isSomeone || !turn?.watchers.size || typeof idempotencyKey !== "string") return;
+  if (role !== "user" || !isSomeone || !turn?.observers.size || typeof idempotencyKey !== "string") return;
   const id = idempotencyKey.replace(/:user$/, "");
   if (id !== turn.runId) noteMessage(turn, id, (configOf(api, {}).messages?.queue?.mode ?? "steer") === "steer");
 }

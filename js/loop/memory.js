@@ -5,10 +5,10 @@
  * @typedef {object} Session
  * @property {string} key
  * @property {number} usedAt
- * @property {Map<string, number>} told The marks of the ends and questions that it was given, and when.
+ * @property {Map<string, number>} told The ids of the ends and questions that it was given, and when.
  * @property {Set<string>} left The keys of the quiet children that it stopped waiting for.
  * @property {{ agentId?: string, deliveryContext?: object }} [origin] Where its replies go.
- * @property {AbortController} [guard] Ends the watch over `left`.
+ * @property {AbortController} [orphanWait] Ends the wait for `left`.
  * @property {Turn} [turn]
  *
  * @typedef {object} Turn
@@ -18,7 +18,7 @@
  * @property {Set<string>} sending The ids of the spawns and sends in progress.
  * @property {string[]} spawned The keys of its quiet children.
  * @property {Map<string, import("./messages.js").Message>} messages What people wrote while it ran, by id.
- * @property {Set<() => void>} watchers Called at each change.
+ * @property {Set<() => void>} observers Called at each change.
  *
  * @typedef {object} Memory
  * @property {Map<string, Session>} sessions By key, the least recently used first.
@@ -46,7 +46,7 @@ export function sessionOf(key) {
   sessions.delete(key);
   for (const old of sessions.values()) {
     if (old.usedAt > session.usedAt - KEPT_MS) break;
-    if (old.guard) continue;
+    if (old.orphanWait) continue;
     sessions.delete(old.key);
     if (old.turn) running.delete(old.turn.runId);
   }
@@ -56,16 +56,16 @@ export function sessionOf(key) {
 
 /**
  * @param {Session} session
- * @param {string[]} marks
+ * @param {string[]} newsIds
  */
-export function remember({ told }, marks) {
-  for (const [mark, at] of told) if (at < Date.now() - KEPT_MS) told.delete(mark);
-  for (const mark of marks) told.set(mark, Date.now());
+export function remember({ told }, newsIds) {
+  for (const [id, at] of told) if (at < Date.now() - KEPT_MS) told.delete(id);
+  for (const id of newsIds) told.set(id, Date.now());
 }
 
 /** @param {Turn} turn */
 export function changed(turn) {
-  for (const watcher of turn.watchers) watcher();
+  for (const observer of turn.observers) observer();
 }
 
 /**
@@ -75,14 +75,14 @@ export function changed(turn) {
  * @param {AbortSignal} ended
  * @returns {Promise<void>}
  */
-export function until({ watchers }, holds, ended) {
+export function until({ observers }, holds, ended) {
   return new Promise((resolve) => {
     function look() {
       if (!ended.aborted && !holds()) return;
-      watchers.delete(look);
+      observers.delete(look);
       resolve();
     }
-    watchers.add(look);
+    observers.add(look);
     ended.addEventListener("abort", look);
     look();
   });

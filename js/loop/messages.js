@@ -60,7 +60,7 @@ export function noteDiagnostic(turn, { type, source = "", messageId }) {
 export function noteShown(turn) {
   for (const message of turn.messages.values()) {
     if (message.fate === "steered") drop(message);
-    else calm(message);
+    else clearDue(message);
   }
 }
 
@@ -79,24 +79,24 @@ export function spokenTo(turn, ended) {
  * @param {number} milliseconds
  */
 function dueIn(turn, message, milliseconds) {
-  calm(message);
+  clearDue(message);
   let ticks = milliseconds / TICK_MS;
   message.timer = setInterval(() => {
     if (--ticks > 0) return;
-    calm(message);
+    clearDue(message);
     message.isDue = true;
     changed(turn);
   }, TICK_MS).unref();
 }
 
 /** @param {Message} message */
-function calm(message) {
+function clearDue(message) {
   clearInterval(message.timer);
   message.isDue = false;
 }
 
 /** @param {Message} message */
 function drop(message) {
-  calm(message);
+  clearDue(message);
   message.fate = "gone";
 }

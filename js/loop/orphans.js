@@ -1,4 +1,4 @@
-// A controller that ends its turn leaves its quiet children with no one to report to. This watches over them while
+// A controller that ends its turn leaves its quiet children with no one to report to. This waits for them while
 // it is idle, and wakes it once.
 import { call } from "../calls.js";
 import { describeGateway } from "../host.js";
@@ -9,13 +9,13 @@ import { describeGateway } from "../host.js";
  * @param {any} api
  * @param {Session} session
  */
-export async function guard(api, session) {
-  standDown(session);
-  const own = (session.guard = new AbortController());
+export async function waitForOrphans(api, session) {
+  stopWaitingForOrphans(session);
+  const own = (session.orphanWait = new AbortController());
   const { key: sessionKey, origin: { agentId, deliveryContext } = {} } = session;
   try {
-    const request = { operation: { guard: describeGateway(api, { sessionKey, agentId }, session) }, target: [...session.left] };
-    // Without the host's rule of who sees what, the watch sees the session's descendants, which is all that it needs.
+    const request = { operation: { waitForOrphans: describeGateway(api, { sessionKey, agentId }, session) }, target: [...session.left] };
+    // Without the host's rule of who sees what, the wait sees the session's descendants, which is all that it needs.
     const notice = await call(request, {}, own.signal);
     session.left.clear();
     if (!notice) return;
@@ -27,17 +27,17 @@ export async function guard(api, session) {
   } catch (error) {
     if (!own.signal.aborted) throw error;
   } finally {
-    if (session.guard === own) session.guard = undefined;
+    if (session.orphanWait === own) session.orphanWait = undefined;
   }
 }
 
 /**
- * Ends the watch, and leaves the children to be watched again.
+ * The children stay in `left`, to be waited for again.
  * @param {Session} session
  */
-export function standDown(session) {
-  session.guard?.abort();
-  session.guard = undefined;
+export function stopWaitingForOrphans(session) {
+  session.orphanWait?.abort();
+  session.orphanWait = undefined;
 }
 
 /**
@@ -45,7 +45,7 @@ export function standDown(session) {
  * @param {Session} session
  */
 export function abandon(session) {
-  standDown(session);
+  stopWaitingForOrphans(session);
   session.left.clear();
   if (session.turn) session.turn.spawned = [];
 }

@@ -8,17 +8,17 @@ use serde_json::Value;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::{Choice, Environment, Home};
 use sessions_wait_core::library::{
-    CheckOptions, GroupOptions, ListOptions, Source, WaitOptions, WatchOptions, options_of,
+    CheckOptions, CommonOptions, GroupOptions, ListOptions, WaitOptions, WatchOptions, options_of,
 };
 use sessions_wait_core::report::Report;
 use sessions_wait_core::wait::options::{Mode, Options};
-use sessions_wait_core::wait::{self, Progress, Setting, Targets, Watched, Woken};
+use sessions_wait_core::wait::{self, CallSetup, Progress, Targets, WakeMemory, Watched};
 use sessions_wait_core::{Error, Result};
 
 use crate::link::Link;
 use crate::request::{Work, to_js};
 
-static WOKEN: Woken = Woken::new();
+static WOKEN: WakeMemory = WakeMemory::new();
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -43,32 +43,32 @@ impl Context<'_> {
             Function::CheckSession => {
                 let check: CheckOptions = options_of("checkSession", given)?;
                 let options = check.options()?;
-                self.run(Mode::Check, one(&options, &target)?, options, &check.source)
+                self.run(Mode::Check, one(&options, &target)?, options, &check.common)
             }
             Function::WaitSession if given["tree"] != true => {
                 let wait: WaitOptions = options_of("waitSession", given)?;
                 let options = wait.options()?;
-                self.run(Mode::Wait, one(&options, &target)?, options, &wait.check.source)
+                self.run(Mode::Wait, one(&options, &target)?, options, &wait.check.common)
             }
             Function::WaitSession => {
                 let group: GroupOptions = options_of("waitSession", given)?;
                 let options = group.options()?;
-                self.run(Mode::Wait, one(&options, &target)?, options, &group.wait.check.source)
+                self.run(Mode::Wait, one(&options, &target)?, options, &group.wait.check.common)
             }
             Function::WaitSessions => {
                 let group: GroupOptions = options_of("waitSessions", given)?;
                 let options = group.options()?;
-                self.run(Mode::Wait, several(&options, target)?, options, &group.wait.check.source)
+                self.run(Mode::Wait, several(&options, target)?, options, &group.wait.check.common)
             }
             Function::WatchSessions => self.watch(target, &options_of("watchSessions", given)?),
             Function::ListSessions => self.list(&options_of("listSessions", given)?),
         }
     }
 
-    fn run(&self, mode: Mode, targets: Targets, options: Options, source: &Source) -> Result<Work> {
+    fn run(&self, mode: Mode, targets: Targets, options: Options, common: &CommonOptions) -> Result<Work> {
         let may_wake = options.attention == Some(true) || options.max_idle_seconds.is_some();
-        let told = if may_wake { WOKEN.marks() } else { HashSet::new() };
-        let call = options.call(Setting { told, ..self.setting(source)? }, mode)?;
+        let told = if may_wake { WOKEN.news_ids() } else { HashSet::new() };
+        let call = options.call(CallSetup { told, ..self.setup(common)? }, mode)?;
         Ok(Box::pin(async move {
             let mut reply = wait::run(&call, targets).await?;
             options.page(&mut reply)?;
@@ -87,7 +87,7 @@ impl Context<'_> {
             (target @ Value::String(_), None) => Watched::Targets(one(&options, &target)?),
             (targets, None) => Watched::Targets(several(&options, targets)?),
         };
-        let (call, link) = (options.watch(self.setting(&watch.source)?)?, self.link.clone());
+        let (call, link) = (options.watch(self.setup(&watch.common)?)?, self.link.clone());
         Ok(Box::pin(async move {
             wait::watch(&call, watched, &|report| tell(&link, "report", &report)).await?;
             to_js(&())
@@ -96,22 +96,22 @@ impl Context<'_> {
 
     fn list(&self, list: &ListOptions) -> Result<Work> {
         let (options, filter) = list.options()?;
-        let call = options.call(self.setting(&list.source)?, Mode::Check)?;
+        let call = options.call(self.setup(&list.common)?, Mode::Check)?;
         Ok(Box::pin(async move {
             let listed = wait::list(&call, &filter).await?.into_iter().flatten();
             to_js(&listed.map(|one| one.report).collect::<Vec<_>>())
         }))
     }
 
-    fn setting(&self, source: &Source) -> Result<Setting> {
+    fn setup(&self, common: &CommonOptions) -> Result<CallSetup> {
         let home =
-            Home::locate(source.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), self.environment)?;
+            Home::locate(common.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), self.environment)?;
         let link = self.link.clone();
         let progress: Progress = Box::new(move |_, mut report| {
             report.shorten();
             tell(&link, "progress", &report);
         });
-        Ok(Setting { progress: self.wants_progress.then_some(progress), ..Setting::new(self.engine.clone(), home) })
+        Ok(CallSetup { progress: self.wants_progress.then_some(progress), ..CallSetup::new(self.engine.clone(), home) })
     }
 }
 

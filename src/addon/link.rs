@@ -6,7 +6,7 @@ use napi::bindgen_prelude::{FnArgs, Promise};
 use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sessions_wait_core::wait::{Host, Relation};
+use sessions_wait_core::wait::{Relation, Visibility};
 use sessions_wait_core::{Error, Result, tools};
 
 use crate::request::{from_js, to_js};
@@ -33,7 +33,7 @@ impl Link {
     }
 }
 
-impl Host for Link {
+impl Visibility for Link {
     fn allows(&self, sessions: Vec<Relation>) -> BoxFuture<'_, Result<Option<Vec<bool>>>> {
         Box::pin(async move { self.ask("allows", &sessions).await })
     }

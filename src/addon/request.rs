@@ -36,8 +36,8 @@ enum Operation {
         name: String,
         gateway: Box<Description>,
     },
-    /// The watch over the children in `target`.
-    Guard(Box<Description>),
+    /// The wait for the orphans in `target`.
+    WaitForOrphans(Box<Description>),
 }
 
 pub type Work = BoxFuture<'static, Result<String>>;
@@ -61,6 +61,8 @@ pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &
         Operation::Tool { name, gateway } => {
             gateway.open(environment, engine, link)?.call(&name, options, wants_progress)
         }
-        Operation::Guard(gateway) => Ok(gateway.open(environment, engine, link)?.watch(parse(target)?)),
+        Operation::WaitForOrphans(gateway) => {
+            Ok(gateway.open(environment, engine, link)?.wait_for_orphans(parse(target)?))
+        }
     }
 }

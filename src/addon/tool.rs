@@ -1,4 +1,4 @@
-//! The calls that the plugin makes for a session: its tools, and the watch over the children that it has left.
+//! The calls that the plugin makes for a session: its tools, and the wait for the children that it has left.
 
 use std::collections::HashSet;
 use std::future::pending;
@@ -12,7 +12,7 @@ use sessions_wait_core::key::SessionKey;
 use sessions_wait_core::tools::harness::Harness;
 use sessions_wait_core::tools::{self, CallSite, orphans};
 use sessions_wait_core::wait::options::parse;
-use sessions_wait_core::wait::{Access, Caller, Setting};
+use sessions_wait_core::wait::{Access, CallSetup, Caller};
 use sessions_wait_core::{Error, Result};
 
 use crate::link::Link;
@@ -28,12 +28,12 @@ pub struct Description {
     config: Option<Value>,
     harness: Harness,
     told: HashSet<String>,
-    is_watching: bool,
+    follows_turns: bool,
 }
 
 pub struct Context {
     gateway: CallSite,
-    setting: Setting,
+    setup: CallSetup,
     link: Arc<Link>,
 }
 
@@ -43,7 +43,7 @@ impl Description {
         let caller = self.caller.ok_or_else(unnamed)?;
         let mut home = Home::locate(self.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), environment)?;
         home.gateway_connection = self.connection;
-        let access = Access::Caller(Caller { key: caller.clone(), host: link.clone() });
+        let access = Access::Caller(Caller { key: caller.clone(), visibility: link.clone() });
         let config = self.config.map(parse).transpose()?.unwrap_or_default();
         Ok(Context {
             gateway: CallSite {
@@ -51,9 +51,9 @@ impl Description {
                 host: link.clone(),
                 harness: self.harness,
                 config,
-                is_watching: self.is_watching,
+                follows_turns: self.follows_turns,
             },
-            setting: Setting { access, told: self.told, ..Setting::new(engine, home) },
+            setup: CallSetup { access, told: self.told, ..CallSetup::new(engine, home) },
             link: link.clone(),
         })
     }
@@ -61,9 +61,9 @@ impl Description {
 
 impl Context {
     pub fn call(self, name: &str, arguments: Value, wants_progress: bool) -> Result<Work> {
-        let (Self { gateway, mut setting, link }, mode) = (self, tools::mode_of(name)?);
+        let (Self { gateway, mut setup, link }, mode) = (self, tools::mode_of(name)?);
         let listener = link.clone();
-        setting.interrupt = Some(Box::pin(async move {
+        setup.interrupt = Some(Box::pin(async move {
             if listener.ask::<Option<bool>>("message", &()).await != Ok(Some(true)) {
                 pending::<()>().await;
             }
@@ -71,16 +71,16 @@ impl Context {
         Ok(Box::pin(async move {
             let (progress, showing) =
                 tools::progress::line(|line| link.tell("progress", Value::from(line).to_string()));
-            setting.progress = Some(progress);
+            setup.progress = Some(progress);
             tokio::select! {
                 biased;
-                answer = tools::call_in(&gateway, mode, arguments, setting) => to_js(&answer?),
+                answer = tools::call_in(&gateway, mode, arguments, setup) => to_js(&answer?),
                 never = showing, if wants_progress => match never {},
             }
         }))
     }
 
-    pub fn watch(self, children: Vec<String>) -> Work {
-        Box::pin(async move { to_js(&orphans::watch(&self.gateway, &children, self.setting).await?) })
+    pub fn wait_for_orphans(self, children: Vec<String>) -> Work {
+        Box::pin(async move { to_js(&orphans::wait_for(&self.gateway, &children, self.setup).await?) })
     }
 }

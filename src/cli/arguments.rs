@@ -44,7 +44,7 @@ pub enum Command {
     Wait(Wait),
     /// Look at the sessions once
     #[command(after_help = EXIT_CODES, group = ArgGroup::new("which").args(["targets", "children_of"]).required(true))]
-    Check(Look),
+    Check(Selection),
     /// Print a line whenever a run starts, needs something or ends; with no target, of every session
     #[command(after_help = EXIT_CODES)]
     Watch(Watch),
@@ -62,7 +62,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Look {
+pub struct Selection {
     /// Session keys, run ids, labels, cron jobs, or fragments of keys
     #[arg(value_name = "TARGET", conflicts_with = "children_of")]
     pub targets: Vec<String>,
@@ -86,7 +86,7 @@ pub struct Look {
 #[derive(Args)]
 pub struct Wait {
     #[command(flatten)]
-    pub look: Look,
+    pub selection: Selection,
     /// How long to wait, as in 90, 90s or 15m; 0 looks once [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
     timeout: Option<Seconds>,
@@ -113,7 +113,7 @@ pub struct Wait {
 #[derive(Args)]
 pub struct Watch {
     #[command(flatten)]
-    pub look: Look,
+    pub selection: Selection,
     /// Stop after this long [default: never]
     #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
     timeout: Option<Seconds>,
@@ -161,7 +161,7 @@ impl Cli {
     }
 }
 
-impl Look {
+impl Selection {
     pub fn options(&self) -> Options {
         Options {
             agent_id: self.agent.clone(),
@@ -182,14 +182,14 @@ impl Wait {
             fail_fast: Some(self.fail_fast),
             attention: Some(self.attention),
             max_idle_seconds: self.max_idle,
-            ..self.look.options()
+            ..self.selection.options()
         }
     }
 }
 
 impl Watch {
     pub fn options(&self) -> Options {
-        Options { timeout_seconds: self.timeout, poll_interval: self.poll_interval, ..self.look.options() }
+        Options { timeout_seconds: self.timeout, poll_interval: self.poll_interval, ..self.selection.options() }
     }
 }
 

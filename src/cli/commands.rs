@@ -4,24 +4,25 @@ use sessions_wait_core::Result;
 use sessions_wait_core::report::{Reply, Report};
 use sessions_wait_core::time::Time;
 use sessions_wait_core::wait::options::{Mode, Options};
-use sessions_wait_core::wait::{self, Setting, Targets, Watched};
+use sessions_wait_core::wait::{self, CallSetup, Targets, Watched};
 
-use crate::arguments::{Cli, List, Look, Watch};
+use crate::arguments::{Cli, List, Selection, Watch};
 use crate::exit::Exit;
 use crate::terminal::live::Live;
 use crate::terminal::{events, results, table, words};
 use crate::{reader, terminal};
 
-pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode) -> Result<Exit> {
+pub async fn wait_or_check(cli: &Cli, selection: &Selection, options: Options, mode: Mode) -> Result<Exit> {
     let (began_at, engine, home) = (Time::now(), reader::engine()?, cli.home()?);
-    let targets = match (&look.children_of, &look.targets[..]) {
+    let targets = match (&selection.children_of, &selection.targets[..]) {
         (Some(parent), _) => Targets::ChildrenOf(options.target(parent, "--children-of")?),
         (None, [one]) if options.min_finished <= Some(1) => Targets::One(options.target(one, "TARGET")?),
         (None, several) => options.targets(several, "TARGET")?,
     };
-    let live = (mode == Mode::Wait).then(|| Live::of_wait(look)).flatten();
-    let setting = Setting { progress: live.as_ref().map(Live::progress), ..Setting::new(engine.clone(), home.clone()) };
-    let reply = wait::run(&options.call(setting, mode)?, targets).await;
+    let live = (mode == Mode::Wait).then(|| Live::of_wait(selection)).flatten();
+    let setup =
+        CallSetup { progress: live.as_ref().map(Live::progress), ..CallSetup::new(engine.clone(), home.clone()) };
+    let reply = wait::run(&options.call(setup, mode)?, targets).await;
     drop(live);
     let mut reply = reply?;
     options.page(&mut reply)?;
@@ -33,7 +34,7 @@ pub async fn wait_or_check(cli: &Cli, look: &Look, options: Options, mode: Mode)
         for report in reply.reports() {
             if let Report::Ambiguous { candidates: Some(keys), .. } = report {
                 let (options, keys) = (Options::default(), keys.iter().map(ToString::to_string).collect::<Vec<_>>());
-                let check = options.call(Setting::new(engine.clone(), home.clone()), Mode::Check)?;
+                let check = options.call(CallSetup::new(engine.clone(), home.clone()), Mode::Check)?;
                 results::print_candidates(wait::run(&check, options.targets(&keys, "TARGET")?).await?.reports());
             }
         }
@@ -57,17 +58,17 @@ fn note_old_ends(reply: &Reply, began_at: Time) {
 }
 
 pub async fn watch(cli: &Cli, watch: &Watch) -> Result<Exit> {
-    let (options, look, home) = (watch.options(), &watch.look, cli.home()?);
-    let watched = if look.targets.is_empty() {
-        let parent = look.children_of.as_deref().map(|parent| options.target(parent, "--children-of"));
+    let (options, selection, home) = (watch.options(), &watch.selection, cli.home()?);
+    let watched = if selection.targets.is_empty() {
+        let parent = selection.children_of.as_deref().map(|parent| options.target(parent, "--children-of"));
         options.sessions(parent.transpose()?)?
     } else {
-        Watched::Targets(options.targets(&look.targets, "TARGET")?)
+        Watched::Targets(options.targets(&selection.targets, "TARGET")?)
     };
     let live = Live::of_watch();
-    let setting =
-        Setting { progress: live.as_ref().map(Live::progress), ..Setting::new(reader::engine()?, home.clone()) };
-    let call = options.watch(setting)?;
+    let setup =
+        CallSetup { progress: live.as_ref().map(Live::progress), ..CallSetup::new(reader::engine()?, home.clone()) };
+    let call = options.watch(setup)?;
     let printer = events::Printer::start(cli.json, home, live.as_ref().map(Live::bar))?;
     let group = wait::watch(&call, watched, &|report| printer.print(report)).await;
     drop(live);
@@ -77,7 +78,7 @@ pub async fn watch(cli: &Cli, watch: &Watch) -> Result<Exit> {
 
 pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
     let ((options, filter), home) = (list.options()?, cli.home()?);
-    let call = options.call(Setting::new(reader::engine()?, home.clone()), Mode::Check)?;
+    let call = options.call(CallSetup::new(reader::engine()?, home.clone()), Mode::Check)?;
     let listed = match wait::list(&call, &filter).await? {
         Ok(listed) => listed,
         // A mistyped parent must not pass for one without children.

@@ -41,8 +41,10 @@ fn main() -> ExitCode {
 
 fn run(cli: &Cli) -> Result<Exit> {
     match &cli.command {
-        Command::Wait(wait) => block_on(commands::wait_or_check(cli, &wait.look, wait.options(), Mode::Wait)),
-        Command::Check(look) => block_on(commands::wait_or_check(cli, look, look.options(), Mode::Check)),
+        Command::Wait(wait) => block_on(commands::wait_or_check(cli, &wait.selection, wait.options(), Mode::Wait)),
+        Command::Check(selection) => {
+            block_on(commands::wait_or_check(cli, selection, selection.options(), Mode::Check))
+        }
         Command::Watch(watch) => block_on(commands::watch(cli, watch)),
         Command::List(list) => block_on(commands::list(cli, list)),
         Command::Doctor => Ok(doctor::run(&cli.home()?, reader::executable()?, cli.json)),

@@ -12,8 +12,8 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Home;
 use sessions_wait_core::report::Report;
-use sessions_wait_core::tools::patience::Patience;
-use sessions_wait_core::wait::{Access, Progress, Setting, Woken};
+use sessions_wait_core::tools::time_limit::TimeLimit;
+use sessions_wait_core::wait::{Access, CallSetup, Progress, WakeMemory};
 use sessions_wait_core::{Error, Result, tools};
 use tokio::sync::watch;
 
@@ -24,22 +24,22 @@ use crate::terminal::words;
 /// Some clients give up on a call that sends no progress.
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
-struct Server {
+struct McpServer {
     engine: Engine,
     home: Home,
     all_sessions: bool,
     longest: Duration,
     /// A server has one client, so this is what that client has been woken for.
-    woken: Woken,
+    woken: WakeMemory,
 }
 
 pub async fn serve(home: Home, options: &Mcp) -> Result<Exit> {
-    let server = Server {
+    let server = McpServer {
         engine: Engine::new(crate::reader::executable()?),
         home,
         all_sessions: options.all_sessions,
         longest: options.max_wait.0.min(sessions_wait_core::limits::TIMEOUT),
-        woken: Woken::new(),
+        woken: WakeMemory::new(),
     };
     let running = server.serve(rmcp::transport::stdio()).await;
     let running = running
@@ -48,7 +48,7 @@ pub async fn serve(home: Home, options: &Mcp) -> Result<Exit> {
     Ok(Exit::Ok)
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         let identity = Implementation::new("sessions-wait", env!("CARGO_PKG_VERSION"));
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(identity)
@@ -79,15 +79,15 @@ impl ServerHandler for Server {
         let mode = tools::mode_of(&request.name).map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
         let (latest, changes) = watch::channel(String::new());
         let progress: Progress = Box::new(move |_, report| drop(latest.send(describe(&report))));
-        let setting = Setting {
+        let setup = CallSetup {
             access: if self.all_sessions { Access::Everything } else { Access::Spawned },
             progress: context.meta.get_progress_token().map(|_| progress),
-            told: self.woken.marks(),
-            ..Setting::new(self.engine.clone(), self.home.clone())
+            told: self.woken.news_ids(),
+            ..CallSetup::new(self.engine.clone(), self.home.clone())
         };
         let outcome = tokio::select! {
             biased;
-            outcome = tools::mcp::call(mode, request.arguments.into(), setting, Patience::fixed(self.longest)) => outcome,
+            outcome = tools::mcp::call(mode, request.arguments.into(), setup, TimeLimit::fixed(self.longest)) => outcome,
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("The call was cancelled.", None)),
             never = send_progress(&context, changes) => match never {},
         };

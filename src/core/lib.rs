@@ -19,7 +19,7 @@ pub mod look;
 pub mod report;
 pub mod runs;
 pub mod stores;
-pub mod target;
+pub mod targets;
 pub mod time;
 pub mod tools;
 pub mod verdict;

@@ -13,7 +13,7 @@ use crate::{Error, Result};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Source {
+pub struct CommonOptions {
     /// The state folder. By default, the one that OpenClaw would use.
     pub state_dir: Option<String>,
     /// Scopes a key that does not start with `agent:`.
@@ -24,7 +24,7 @@ pub struct Source {
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-struct Runs {
+struct RunOptions {
     /// Count only what starts after this time, even in a session that does not exist yet.
     #[schemars(extend("tsType" = "string | Date"))]
     after: Option<String>,
@@ -37,9 +37,9 @@ struct Runs {
 #[serde(rename_all = "camelCase")]
 pub struct CheckOptions {
     #[serde(flatten)]
-    pub source: Source,
+    pub common: CommonOptions,
     #[serde(flatten)]
-    runs: Runs,
+    runs: RunOptions,
     /// Where in the result to start, in code points.
     result_offset: Option<usize>,
     /// The most code points of result to return, shared across a group.
@@ -76,9 +76,9 @@ pub struct GroupOptions {
 #[serde(rename_all = "camelCase")]
 pub struct WatchOptions {
     #[serde(flatten)]
-    pub source: Source,
+    pub common: CommonOptions,
     #[serde(flatten)]
-    runs: Runs,
+    runs: RunOptions,
     /// In place of targets: follow this session's children, or with `tree` its whole tree, until stopped.
     pub parent: Option<String>,
     /// Stop after this long. By default, never.
@@ -91,7 +91,7 @@ pub struct WatchOptions {
 #[serde(rename_all = "camelCase")]
 pub struct ListOptions {
     #[serde(flatten)]
-    pub source: Source,
+    pub common: CommonOptions,
     /// Only this session's children or, with `tree`, itself and its descendants.
     parent: Option<String>,
     /// Only unfinished sessions.
@@ -124,23 +124,23 @@ pub fn options_of<T: DeserializeOwned + JsonSchema>(function: &str, given: Value
     parse(given.into())
 }
 
-impl Source {
+impl CommonOptions {
     fn options(&self) -> Options {
         Options { agent_id: self.agent_id.clone(), tree: self.tree == Some(true), ..Options::default() }
     }
 }
 
-impl Runs {
-    fn options(&self, source: &Source) -> Result<Options> {
+impl RunOptions {
+    fn options(&self, common: &CommonOptions) -> Result<Options> {
         let after = self.after.as_deref().map(|typed| named("after", Time::typed(typed))).transpose()?;
-        Ok(Options { after, artifacts: self.artifacts.clone(), ..source.options() })
+        Ok(Options { after, artifacts: self.artifacts.clone(), ..common.options() })
     }
 }
 
 impl CheckOptions {
     pub fn options(&self) -> Result<Options> {
         let Self { result_offset, max_result_chars, .. } = *self;
-        Ok(Options { result_offset, max_result_chars, ..self.runs.options(&self.source)? })
+        Ok(Options { result_offset, max_result_chars, ..self.runs.options(&self.common)? })
     }
 }
 
@@ -160,13 +160,13 @@ impl GroupOptions {
 impl WatchOptions {
     pub fn options(&self) -> Result<Options> {
         let Self { timeout_seconds, poll_interval, .. } = *self;
-        Ok(Options { timeout_seconds, poll_interval, ..self.runs.options(&self.source)? })
+        Ok(Options { timeout_seconds, poll_interval, ..self.runs.options(&self.common)? })
     }
 }
 
 impl ListOptions {
     pub fn options(&self) -> Result<(Options, Filter)> {
-        let options = self.source.options();
+        let options = self.common.options();
         if self.parent.is_none() && options.agent_id.is_some() {
             return Err(Error::InvalidArgument("agentId only scopes parent, and does not filter a list.".into()));
         }

@@ -70,7 +70,7 @@ fn line(report: &Report, home: &Home) -> String {
             words::first_line(result)
         }
         _ if about.is_none() => one_line(&words::remarks(report, home).join(" ")),
-        _ => words::trouble(report).unwrap_or_default(),
+        _ => words::error_or_question(report).unwrap_or_default(),
     };
     let state = words::state_or_need(report);
     if !Term::stdout().is_term() {

@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 
 use super::columns::{self, Column, cut};
 use super::{one_line, style_of, table, words};
-use crate::arguments::Look;
+use crate::arguments::Selection;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
 
@@ -36,9 +36,14 @@ pub struct Live {
 }
 
 impl Live {
-    pub fn of_wait(look: &Look) -> Option<Self> {
-        let sought = look.targets.iter().cloned().enumerate().filter(|_| !look.tree).collect();
-        Self::start(Lines { sought, if_none: "Waiting for a run to start.", is_tree: look.tree, ..Lines::default() })
+    pub fn of_wait(selection: &Selection) -> Option<Self> {
+        let sought = selection.targets.iter().cloned().enumerate().filter(|_| !selection.tree).collect();
+        Self::start(Lines {
+            sought,
+            if_none: "Waiting for a run to start.",
+            is_tree: selection.tree,
+            ..Lines::default()
+        })
     }
 
     /// Not where another program in the pipe may be writing to the same screen.
@@ -125,7 +130,7 @@ impl Lines {
 }
 
 fn doing(report: &Report) -> String {
-    words::trouble(report).unwrap_or_else(|| {
+    words::error_or_question(report).unwrap_or_else(|| {
         let tool = report.unfinished().and_then(|one| one.activity.as_ref()).map(|tool| format!("[{tool}] "));
         let text = report.about().and_then(|about| about.last_message.as_deref());
         one_line(&format!("{}{}", tool.unwrap_or_default(), text.unwrap_or_default()))

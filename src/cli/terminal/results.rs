@@ -25,9 +25,9 @@ pub fn print(reply: &Reply, home: &Home) {
         let sessions: Vec<_> = group.sessions.iter().map(|report| (report, &[][..])).collect();
         aside(&format!("\n{}", table::draw(&sessions, is_tree, Term::stderr().size().1.into()).join("\n")));
     }
-    let is_to_be_told =
+    let awaits_announce =
         |report: &&Report| report.unfinished().is_none() && group.pending.iter().any(|key| **key == *report.key());
-    for parent in group.sessions.iter().filter(is_to_be_told) {
+    for parent in group.sessions.iter().filter(awaits_announce) {
         note(&format!(
             "{} is yet to be told of a child's end, and will then have another turn.",
             name_on_stderr(parent)

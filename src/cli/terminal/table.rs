@@ -53,8 +53,8 @@ pub fn draw(sessions: &[(&Report, &[Report])], as_tree: bool, room: usize) -> Ve
     for (index, row) in rows.iter().enumerate() {
         lines.push(columns::line(&columns, Some(index)));
         let indent = if row.branches.1.is_empty() { "  " } else { &row.branches.1 };
-        let styled = |trouble| cut(&format!("{indent}{}", style_of(row.report).apply_to(trouble)), room);
-        lines.extend(words::trouble(row.report).map(styled));
+        let styled = |text| cut(&format!("{indent}{}", style_of(row.report).apply_to(text)), room);
+        lines.extend(words::error_or_question(row.report).map(styled));
     }
     if rows.len() > 1 {
         lines.extend([String::new(), totals(&rows, sessions.len())]);

@@ -49,7 +49,7 @@ pub fn state_or_need(report: &Report) -> String {
 }
 
 /// The first line of its error or its question.
-pub fn trouble(report: &Report) -> Option<String> {
+pub fn error_or_question(report: &Report) -> Option<String> {
     let text = match report {
         Report::Closed(closed) => closed.error.as_ref(),
         Report::Error { error, .. } => Some(error),

@@ -14,8 +14,8 @@ pub use self::message::{
     Body, Message, ModelReply, Prompt, Receipt, Reported, Speech, Stop, ToolCall, ToolResult, Transcript,
 };
 pub use self::records::{
-    AgentLog, AgentTurn, Announce, Collector, Gateway, Lifecycle, Origin, QueuedInput, Record, RegistryRow, Session,
-    Stage, Status, Task, TaskKind,
+    AcpxRecord, AgentLog, AgentTurn, Announce, Collector, Gateway, Lifecycle, Origin, QueuedInput, RegistryRow,
+    Session, Stage, Status, Task, TaskKind,
 };
 use crate::key::SessionKey;
 use crate::time::Time;
@@ -32,7 +32,7 @@ pub struct Facts {
     pub session: Option<Session>,
     pub transcript: Transcript,
     /// The acpx records, the likeliest last.
-    pub records: Vec<Arc<Record>>,
+    pub records: Vec<Arc<AcpxRecord>>,
     /// Its parent has sent it a message that has not reached its transcript.
     pub has_unread_send: bool,
 }

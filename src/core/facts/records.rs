@@ -162,7 +162,7 @@ pub struct QueuedInput {
 
 /// An acpx session record.
 #[derive(Debug, Clone, PartialEq, Default)]
-pub struct Record {
+pub struct AcpxRecord {
     pub path: PathBuf,
     pub closed: bool,
     /// As written.

@@ -1,6 +1,6 @@
 //! Reads what else a run's verdict can depend on, and only where it can.
 
-use super::{Place, look};
+use super::{RunAddress, look};
 use crate::Result;
 use crate::disk::Disk;
 use crate::facts::{AgentLog, Body, Facts, Gateway, RegistryRow, Stage};
@@ -40,9 +40,10 @@ fn children(disk: &mut Disk, layout: &Layout, facts: &Facts, run: &Run, depth: u
     let stopped_at = run.ended_at().max(run.last_message_at());
     rows.retain(|row| run.next_turn.is_none() || Some(row.spawned_at) <= stopped_at);
     let child = |row: RegistryRow| {
-        let place = Place { key: row.key.clone(), which: Which::Id(row.id.clone(), row.created_at), archive: None };
+        let address =
+            RunAddress { key: row.key.clone(), which: Which::Id(row.id.clone(), row.created_at), archive: None };
         // A child that cannot be read is judged by its row.
-        let looked = (row.end.is_none() || row.stage == Stage::Paused).then(|| look(disk, layout, &place, depth + 1));
+        let looked = (row.end.is_none() || row.stage == Stage::Paused).then(|| look(disk, layout, &address, depth + 1));
         Child { evidence: looked.and_then(|looked| looked.ok()??.evidence), row }
     };
     Ok(rows.into_iter().map(child).collect())

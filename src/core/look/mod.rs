@@ -2,7 +2,7 @@
 //! search finds, and what a caller's own transcript says.
 
 mod evidence;
-mod notes;
+mod receipts;
 mod runs;
 mod search;
 mod session;
@@ -11,9 +11,9 @@ mod tree;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub use self::notes::ReceiptsQuestion;
+pub use self::receipts::ReceiptsQuestion;
 pub use self::runs::{RunName, RunsQuestion};
-pub use self::search::{Found, SearchQuestion, Trouble};
+pub use self::search::{Found, SearchQuestion, StoreFailure};
 use self::session::SessionReader;
 pub use self::tree::TreeQuestion;
 use crate::Result;
@@ -27,7 +27,7 @@ use crate::verdict::Evidence;
 
 /// One run of one session.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Place {
+pub struct RunAddress {
     pub key: SessionKey,
     pub which: Which,
     /// The id of the session's archive, if a search has already found it.
@@ -37,19 +37,19 @@ pub struct Place {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct LookQuestion {
     pub home: Arc<Home>,
-    pub place: Place,
+    pub address: RunAddress,
 }
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Look {
-    pub session: Profile,
+    pub session: SessionInfo,
     /// `None` if the run that was asked for is yet to come.
     pub evidence: Option<Evidence>,
 }
 
 /// What is the same for all of a session's runs.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Profile {
+pub struct SessionInfo {
     pub key: SessionKey,
     pub parent: Option<SessionKey>,
     pub label: Option<String>,
@@ -66,22 +66,22 @@ impl Question for LookQuestion {
 
     fn ask(&self, disk: &mut Disk) -> Result<Option<Look>> {
         let layout = Layout::read(disk, &self.home);
-        look(disk, &layout, &self.place, 0)
+        look(disk, &layout, &self.address, 0)
     }
 }
 
-fn look(disk: &mut Disk, layout: &Layout, place: &Place, depth: usize) -> Result<Option<Look>> {
-    let mut reader = SessionReader::open(disk, layout, place)?;
+fn look(disk: &mut Disk, layout: &Layout, address: &RunAddress, depth: usize) -> Result<Option<Look>> {
+    let mut reader = SessionReader::open(disk, layout, address)?;
     if !reader.facts.is_known_to_host() && reader.facts.records.is_empty() {
         return Ok(None);
     }
-    let session = Profile::of(&reader.facts);
+    let session = SessionInfo::of(&reader.facts);
     let run = reader.find_run(disk)?;
     let evidence = run.map(|run| evidence::gather(disk, layout, &reader.facts, run, depth)).transpose()?;
     Ok(Some(Look { session, evidence }))
 }
 
-impl Profile {
+impl SessionInfo {
     fn of(facts: &Facts) -> Self {
         let (row, session, record) = (facts.registry.first(), facts.session.as_ref(), facts.records.last());
         let of_job = facts.tasks.iter().filter(|task| task.kind == TaskKind::Cron).map(|task| &task.label);

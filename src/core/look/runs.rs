@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::Place;
+use super::RunAddress;
 use super::session::SessionReader;
 use crate::Result;
 use crate::disk::Disk;
@@ -38,8 +38,8 @@ impl Question for RunsQuestion {
 
     fn ask(&self, disk: &mut Disk) -> Result<Vec<RunName>> {
         let layout = Layout::read(disk, &self.home);
-        let place = Place { key: self.key.clone(), which: Which::After(self.since), archive: None };
-        let runs = runs::build(&SessionReader::open(disk, &layout, &place)?.facts);
+        let address = RunAddress { key: self.key.clone(), which: Which::After(self.since), archive: None };
+        let runs = runs::build(&SessionReader::open(disk, &layout, &address)?.facts);
         // A message in the queue is no run yet: the host may hand it to the turn that is under way.
         let is_run = |run: &&Run| run.opening != Some(Prompt::Exchange) && (run.has_begun() || run.has_row());
         Ok(runs.iter().filter(is_run).map(RunName::of).filter(|name| name.active_at >= Some(self.since)).collect())

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use foldhash::{HashMap, HashSet};
 
-use super::notes;
+use super::receipts;
 use crate::disk::Disk;
 use crate::engine::Question;
 use crate::facts::{Listing, Receipt};
@@ -26,7 +26,7 @@ pub struct SearchQuestion {
     pub home: Arc<Home>,
     /// A key without `agent:<id>:` is looked for in each agent.
     pub search: Search,
-    /// Spares other agents' stores, whose troubles then do not matter.
+    /// Spares other agents' stores, whose failures then do not matter.
     pub agent: Option<String>,
 }
 
@@ -35,12 +35,12 @@ pub struct Found {
     /// In the order of their keys.
     pub listings: Vec<Listing>,
     /// The stores that could not be searched, so that more may exist.
-    pub troubles: Vec<Trouble>,
+    pub failures: Vec<StoreFailure>,
     pub config_error: Option<Error>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Trouble {
+pub struct StoreFailure {
     /// `None` for a store that all agents share.
     pub agent: Option<String>,
     pub error: Error,
@@ -52,18 +52,18 @@ impl Question for SearchQuestion {
     fn ask(&self, disk: &mut Disk) -> Result<Found> {
         let layout = Layout::read(disk, &self.home);
         let mut searcher =
-            Searcher { layout: &layout, question: self, by_key: HashMap::default(), troubles: Vec::new() };
+            Searcher { layout: &layout, question: self, by_key: HashMap::default(), failures: Vec::new() };
         match self.search {
             Search::All | Search::Prompted(_) | Search::Recent(_) => disk.scanning(|disk| searcher.run(disk))?,
             _ => searcher.run(disk)?,
         }
-        let Searcher { by_key, troubles, .. } = searcher;
+        let Searcher { by_key, failures, .. } = searcher;
         if by_key.is_empty() {
             self.home.check_state_dir()?;
         }
         let mut listings: Vec<_> = by_key.into_values().collect();
         listings.sort_unstable_by(|a, b| a.key.cmp(&b.key));
-        Ok(Found { listings, troubles, config_error: layout.config_error })
+        Ok(Found { listings, failures, config_error: layout.config_error })
     }
 }
 
@@ -72,7 +72,7 @@ struct Searcher<'a> {
     question: &'a SearchQuestion,
     /// By the key in lower case, which is how newer acpx plugins write it.
     by_key: HashMap<String, Listing>,
-    troubles: Vec<Trouble>,
+    failures: Vec<StoreFailure>,
 }
 
 impl Searcher<'_> {
@@ -195,7 +195,7 @@ impl Searcher<'_> {
 
     /// From 2026.9.7 a child that was deleted as it ended leaves only its archive, and its parent's receipt.
     fn add_spawns_noted_by(&mut self, disk: &mut Disk, parent: &SessionKey) {
-        for (at, receipt) in notes::receipts(disk, self.layout, parent, Time::now() - RECEIPTS_KEPT).unwrap_or_default()
+        for (at, receipt) in receipts::read(disk, self.layout, parent, Time::now() - RECEIPTS_KEPT).unwrap_or_default()
         {
             if let Receipt::Spawn(key, id) = receipt {
                 let child = Listing { parent: Some(parent.clone()), runs: vec![(id, at)], ..Listing::new(key, at) };
@@ -206,13 +206,13 @@ impl Searcher<'_> {
 
     fn add(&mut self, agent: Option<String>, listings: Result<Vec<Listing>>) {
         let listings = listings.unwrap_or_else(|error| {
-            self.troubles.push(Trouble { agent, error });
+            self.failures.push(StoreFailure { agent, error });
             Vec::new()
         });
         for listing in listings {
             match self.by_key.entry(listing.key.to_lowercase()) {
                 Entry::Occupied(mut known) => known.get_mut().merge(listing),
-                Entry::Vacant(place) => drop(place.insert(listing)),
+                Entry::Vacant(vacant) => drop(vacant.insert(listing)),
             }
         }
     }

@@ -1,6 +1,6 @@
 //! Reads one session's facts, and as much of its transcripts as it takes to find the run that was asked for.
 
-use super::{Place, notes};
+use super::{RunAddress, receipts};
 use crate::Result;
 use crate::disk::Disk;
 use crate::facts::{Body, Facts, Gateway, Message, Origin, Session, Task, TaskKind, Transcript};
@@ -15,7 +15,7 @@ use crate::time::Time;
 
 pub struct SessionReader<'a> {
     layout: &'a Layout<'a>,
-    place: &'a Place,
+    address: &'a RunAddress,
     stores: Vec<Box<dyn Sessions>>,
     /// With the position of its store.
     entry: Option<(usize, Entry)>,
@@ -24,28 +24,28 @@ pub struct SessionReader<'a> {
 
 impl<'a> SessionReader<'a> {
     /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text or its cause.
-    pub fn open(disk: &mut Disk, layout: &'a Layout, place: &'a Place) -> Result<Self> {
-        let (key, mut facts) = (&place.key, Facts::new(place.key.clone()));
+    pub fn open(disk: &mut Disk, layout: &'a Layout, address: &'a RunAddress) -> Result<Self> {
+        let (key, mut facts) = (&address.key, Facts::new(address.key.clone()));
         let ledger = tasks::open(disk, layout)?;
         if let Some(registry) = registry::open(disk, layout)? {
             facts.registry = registry.rows(disk, key)?;
             facts.file = (!facts.registry.is_empty()).then(|| registry.path().into());
         }
         if let Some(ledger) = &ledger {
-            facts.tasks = cron_runs(disk, layout, ledger, place)?;
+            facts.tasks = cron_runs(disk, layout, ledger, address)?;
         }
         let stores = sessions::open(disk, layout, key.agent().unwrap_or_default())?;
         let entry = sessions::find(disk, &stores, key)?;
         facts.session = entry.as_ref().map(|(_, entry)| entry.session.clone());
         if let Some(ledger) = &ledger {
-            facts.tasks.extend(ledger.of_session(disk, key, place.which.since())?);
+            facts.tasks.extend(ledger.of_session(disk, key, address.which.since())?);
             facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.0.path.to_path_buf()));
         }
         // Before the transcript, so that a message that arrives in between shows in one of the two.
-        facts.has_unread_send = disk.unwatched(|disk| notes::has_unread_send(disk, layout, &facts));
+        facts.has_unread_send = disk.unwatched(|disk| receipts::has_unread_send(disk, layout, &facts));
 
-        let mut reader = Self { layout, place, stores, entry, facts };
-        let reach = match place.which {
+        let mut reader = Self { layout, address, stores, entry, facts };
+        let reach = match address.which {
             Which::At(since) | Which::During(since) | Which::After(since) => Reach::RunsSince(since),
             Which::Newest | Which::Id(..) => Reach::LastAnswer,
         };
@@ -63,7 +63,7 @@ impl<'a> SessionReader<'a> {
 
     /// `None` if it is yet to come. A run that cannot be identified comes without records or messages.
     pub fn find_run(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
-        let mut which = self.place.which.clone();
+        let mut which = self.address.which.clone();
         if let Some(run) = self.first_before_reset(disk)? {
             return Ok(Some(run));
         }
@@ -91,13 +91,13 @@ impl<'a> SessionReader<'a> {
 
     /// The first run after a time may be in the transcript that the session had then.
     fn first_before_reset(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
-        let (Which::After(after), None) = (&self.place.which, self.place.key.cron_job()) else { return Ok(None) };
+        let (Which::After(after), None) = (&self.address.which, self.address.key.cron_job()) else { return Ok(None) };
         let Some(earlier) = self.earlier_transcript(disk, Some(*after), Reach::RunsSince(*after))? else {
             return Ok(None);
         };
         let present = self.facts.clone();
         self.set_other_transcript(disk, earlier);
-        let run = self.pick(disk, &self.place.which)?.filter(|run| !run.messages.is_empty());
+        let run = self.pick(disk, &self.address.which)?.filter(|run| !run.messages.is_empty());
         if run.is_none() {
             self.facts = present;
         }
@@ -121,7 +121,7 @@ impl<'a> SessionReader<'a> {
     /// Names a run whose prompt was not read, if that takes no more of its messages.
     fn name(&self, disk: &mut Disk, run: &mut Run, which: &Which) -> Result<()> {
         if let Which::At(at) = which {
-            run.lasting_id = Some(RunId::of_turn(&self.place.key, *at));
+            run.lasting_id = Some(RunId::of_turn(&self.address.key, *at));
         } else if let (Some((store, entry)), Some(id)) = (&self.entry, run.ids.first().filter(|id| !id.is_announce()))
             && let Some(at) = self.stores[*store].prompted_at(disk, entry, id)?
         {
@@ -133,7 +133,7 @@ impl<'a> SessionReader<'a> {
     /// How far back to read, if the end of the transcript is not enough.
     fn start_to_read(&self, run: Option<&Run>) -> Option<Time> {
         let first_read = self.facts.transcript.messages.iter().find_map(|message| message.at)?;
-        match (run, &self.place.which) {
+        match (run, &self.address.which) {
             (_, Which::At(_) | Which::During(_) | Which::After(_)) => None,
             (None, which) => which.since(),
             (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
@@ -150,13 +150,13 @@ impl<'a> SessionReader<'a> {
 
     /// A cron run has a transcript of its own, and a reset can give a session a new one.
     fn other_transcript(&self, disk: &mut Disk, run: Option<&Run>) -> Result<Option<Transcript>> {
-        let since = run.and_then(|run| run.accepted_at).or(self.place.which.since());
+        let since = run.and_then(|run| run.accepted_at).or(self.address.which.since());
         let reach = since.map_or(Reach::RunsSince(Time::NEVER), Reach::RunsSince);
         if let Some(row) = run.and_then(|run| run.task(TaskKind::Cron)) {
             return row.session_id.as_ref().map_or(Ok(None), |id| self.transcript_by_id(disk, id, reach));
         }
-        let is_newest = self.place.which == Which::Newest;
-        let at = match (run, &self.place.which) {
+        let is_newest = self.address.which == Which::Newest;
+        let at = match (run, &self.address.which) {
             (Some(run), _) if !run.has_stopped() => return Ok(None),
             (Some(run), _) if !is_newest && run.row_ends().any(|end| end.outcome.is_bad()) => return Ok(None),
             (Some(run), _) => run.row_ends().filter_map(|end| end.at).min().or(run.accepted_at),
@@ -176,7 +176,7 @@ impl<'a> SessionReader<'a> {
     /// The transcript that the session had at `at`, or with no time, the one that its present one has replaced.
     fn earlier_transcript(&self, disk: &mut Disk, at: Option<Time>, reach: Reach) -> Result<Option<Transcript>> {
         let Some((store, entry)) = &self.entry else { return Ok(None) };
-        let mut earlier = self.stores[*store].earlier_transcript(disk, &self.place.key, entry, at, reach)?;
+        let mut earlier = self.stores[*store].earlier_transcript(disk, &self.address.key, entry, at, reach)?;
         if let Some(earlier) = &mut earlier {
             earlier.messages.push(Message { at: None, run_id: None, body: Body::Reset });
         }
@@ -191,7 +191,7 @@ impl<'a> SessionReader<'a> {
     }
 
     fn read_transcript(&mut self, disk: &mut Disk, reach: Reach) -> Result<()> {
-        let Place { key, archive, .. } = self.place;
+        let RunAddress { key, archive, .. } = self.address;
         let transcript = if let Some((store, entry)) = &self.entry {
             Some(self.stores[*store].transcript(disk, entry, reach)?)
         } else if let Some(id) = archive.as_deref().or_else(|| key.cron_job()?.1) {
@@ -221,7 +221,7 @@ impl<'a> SessionReader<'a> {
         // A release that keeps its queue on disk no longer runs the exchange.
         if self.entry.as_ref().is_none_or(|(_, entry)| entry.session.queue.is_none()) {
             runs::exchange::mark_steps(&mut transcript.messages, |sender, since| {
-                notes::since(disk, self.layout, sender, since).unwrap_or_default()
+                receipts::messages_since(disk, self.layout, sender, since).unwrap_or_default()
             });
         }
         self.facts.transcript = transcript;
@@ -229,7 +229,7 @@ impl<'a> SessionReader<'a> {
 
     /// The key of one cron run means only that run. Up to 2026.7 a row names its transcript only once it has ended.
     fn keep_own_cron_run(&mut self) {
-        let Some((_, Some(session_id))) = self.place.key.cron_job() else { return };
+        let Some((_, Some(session_id))) = self.address.key.cron_job() else { return };
         let facts = &mut self.facts;
         let active_at =
             facts.transcript.messages.first().and_then(|first| first.at).or_else(|| facts.session.as_ref()?.updated_at);
@@ -241,9 +241,9 @@ impl<'a> SessionReader<'a> {
     }
 }
 
-fn cron_runs(disk: &mut Disk, layout: &Layout, ledger: &Ledger, place: &Place) -> Result<Vec<Task>> {
-    let Some((job, session_id)) = place.key.cron_job() else { return Ok(Vec::new()) };
-    let runs = ledger.of_cron_job(disk, layout, job, session_id, place.which.since())?;
-    let is_own = |agent: Option<&str>| agent == place.key.agent() || agent == Some(tasks::cron::ANY_AGENT);
+fn cron_runs(disk: &mut Disk, layout: &Layout, ledger: &Ledger, address: &RunAddress) -> Result<Vec<Task>> {
+    let Some((job, session_id)) = address.key.cron_job() else { return Ok(Vec::new()) };
+    let runs = ledger.of_cron_job(disk, layout, job, session_id, address.which.since())?;
+    let is_own = |agent: Option<&str>| agent == address.key.agent() || agent == Some(tasks::cron::ANY_AGENT);
     Ok(runs.into_iter().filter(|(listing, _)| is_own(listing.key.agent())).map(|(_, task)| task).collect())
 }

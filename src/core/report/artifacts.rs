@@ -103,7 +103,7 @@ fn is_inside(path: &Path, real_cwd: &Path) -> bool {
 
 /// The walk stops short once `is_wanted` is false.
 pub fn collect(globs: &[Glob], run: &About, is_wanted: &AtomicBool) -> Result<Artifacts> {
-    let cwd = run.place.as_ref().and_then(|place| Path::new(place.cwd.as_ref()?).canonicalize().ok());
+    let cwd = run.location.as_ref().and_then(|location| Path::new(location.cwd.as_ref()?).canonicalize().ok());
     let written = |cwd: &Path, relative: PathBuf| {
         let path = cwd.join(&relative);
         let metadata = path.metadata().ok().filter(std::fs::Metadata::is_file)?;

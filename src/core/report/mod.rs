@@ -2,8 +2,8 @@
 
 mod activity;
 pub mod artifacts;
-mod build;
 pub mod family;
+mod from_verdict;
 pub mod hints;
 pub mod page;
 
@@ -155,7 +155,7 @@ pub struct About {
     pub started_at: Option<Time>,
     pub message_count: usize,
     #[serde(flatten)]
-    pub place: Option<Place>,
+    pub location: Option<Location>,
     /// The start of its latest text, while it is unfinished or after a bad end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_message: Option<String>,
@@ -182,7 +182,7 @@ pub struct About {
 }
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
-pub struct Place {
+pub struct Location {
     /// The record or store that was read.
     #[schemars(extend("x-nullable" = true))]
     pub file: Option<String>,
@@ -231,10 +231,10 @@ impl Group {
 }
 
 impl Reply {
-    /// The marks of the needs and the idleness for which the wait returned.
+    /// The news ids of the needs and the idleness for which the wait returned.
     pub fn wakes(&self) -> impl Iterator<Item = String> {
         let has_woken = |report: &&Report| report.unfinished().is_some_and(|one| one.woke_for.is_some());
-        self.reports().iter().filter(has_woken).filter_map(Report::mark)
+        self.reports().iter().filter(has_woken).filter_map(Report::news_id)
     }
 
     pub fn reports(&self) -> &[Report] {
@@ -294,8 +294,8 @@ impl Report {
         }
     }
 
-    /// Stands for the news in this report, so that a caller who has had it is not woken for it again.
-    pub fn mark(&self) -> Option<String> {
+    /// Identifies the end, the need or the idleness in this report, so that a caller who has had it is not woken for it again.
+    pub fn news_id(&self) -> Option<String> {
         let about = self.about()?;
         let news = match (self, self.unfinished()) {
             (Self::Closed(closed), _) if closed.page.is_some() => {

@@ -32,8 +32,8 @@ fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
         // Other turns can come between a yield and its resume. If one of them spawned, the news may be for that one.
         let has_spawned =
             |run: &Run| run.messages.iter().any(|message| matches!(message.receipt(), Some(Receipt::Spawn(..))));
-        let expectant = runs.iter().rposition(|run| run.ends_in_yield() || has_spawned(run));
-        if let Some(yielded) = expectant.filter(|index| runs[*index].ends_in_yield()) {
+        let awaiting_news = runs.iter().rposition(|run| run.ends_in_yield() || has_spawned(run));
+        if let Some(yielded) = awaiting_news.filter(|index| runs[*index].ends_in_yield()) {
             return Some(yielded);
         }
     }

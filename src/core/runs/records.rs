@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::Run;
-use crate::facts::{Facts, Lifecycle, Message, Origin, Outcome, Prompt, Record, Status, Stop, TaskKind};
+use crate::facts::{AcpxRecord, Facts, Lifecycle, Message, Origin, Outcome, Prompt, Status, Stop, TaskKind};
 use crate::key::RunId;
 use crate::time::Time;
 
@@ -211,7 +211,7 @@ fn attach_acpx_records(turns: &mut Vec<Run>, facts: &Facts) {
         // A persistent session keeps all of its turns in one record.
         let count = record.turns.len().max(1);
         for (back, turn) in turns[..=last].iter_mut().rev().take(count).enumerate() {
-            let mut own = Record::clone(record);
+            let mut own = AcpxRecord::clone(record);
             own.turns = record.turns.get(count - 1 - back).cloned().into_iter().collect();
             own.usage = own.usage.filter(|_| back == 0);
             turn.record = Some(own.into());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::facts::{
-    AgentLog, Body, End, Lifecycle, Message, Prompt, QueuedInput, Record, RegistryRow, Speech, Stage, Status, Task,
+    AcpxRecord, AgentLog, Body, End, Lifecycle, Message, Prompt, QueuedInput, RegistryRow, Speech, Stage, Status, Task,
     TaskKind, Usage,
 };
 use crate::key::RunId;
@@ -28,7 +28,7 @@ pub struct Run {
     pub tasks: Vec<Task>,
     pub lifecycle: Option<Lifecycle>,
     pub queued: Option<QueuedInput>,
-    pub record: Option<Arc<Record>>,
+    pub record: Option<Arc<AcpxRecord>>,
     pub log: Option<AgentLog>,
     /// The entry's receipts, while this is the session's latest run.
     pub usage: Option<Usage>,

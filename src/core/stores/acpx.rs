@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::Search;
 use super::loose::Loose;
 use crate::disk::{Disk, json};
-use crate::facts::{AgentTurn, Answer, Listing, Record, Usage};
+use crate::facts::{AcpxRecord, AgentTurn, Answer, Listing, Usage};
 use crate::home::Layout;
 use crate::key::{RunId, SessionKey};
 use crate::time::Time;
@@ -22,7 +22,7 @@ const BLOCK_UNITS: usize = 8000;
 const ONE_SHOT: &str = ":oneshot:";
 
 /// The likeliest comes last: one spawn leaves two or three records, and the real one is the one that was prompted.
-pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Result<Vec<Arc<Record>>> {
+pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey) -> Result<Vec<Arc<AcpxRecord>>> {
     let mut records = Vec::new();
     for (path, _) in files(disk, layout, &Search::Key(key.clone()))? {
         let parse =
@@ -65,7 +65,7 @@ pub fn key_of(file_name: &str) -> Option<SessionKey> {
 }
 
 #[derive(Deserialize)]
-struct Written<'a> {
+struct WrittenRecord<'a> {
     closed: Option<bool>,
     closed_at: Option<String>,
     cwd: Option<String>,
@@ -88,19 +88,19 @@ struct Tokens {
     output_tokens: Option<f64>,
 }
 
-enum Block {
+enum AgentBlock {
     Text(String),
     ToolUse(Option<Arc<str>>),
 }
 
-fn parse(text: &str, path: &Path) -> serde_json::Result<Record> {
-    let written: Written = json::object(text)?;
+fn parse(text: &str, path: &Path) -> serde_json::Result<AcpxRecord> {
+    let written: WrittenRecord = json::object(text)?;
     if written.closed.is_none() && written.messages.is_none() {
         return Err(serde::de::Error::custom("it has neither \"closed\" nor \"messages\", so it is no session record"));
     }
     let messages = written.messages.unwrap_or_default();
     let mut turns = Vec::new();
-    for (role, content) in messages.iter().filter_map(|message| speech(message)) {
+    for (role, content) in messages.iter().filter_map(|message| role_and_content(message)) {
         if role == "user" || turns.is_empty() {
             turns.push(Vec::new());
         }
@@ -109,7 +109,7 @@ fn parse(text: &str, path: &Path) -> serde_json::Result<Record> {
         }
     }
     let is_one_shot = percent_decode_str(&path.to_string_lossy()).decode_utf8_lossy().contains(ONE_SHOT);
-    Ok(Record {
+    Ok(AcpxRecord {
         path: path.into(),
         closed: written.closed == Some(true),
         closed_at: written.closed_at,
@@ -129,9 +129,9 @@ fn parse(text: &str, path: &Path) -> serde_json::Result<Record> {
     })
 }
 
-fn turn(blocks: &[Block]) -> AgentTurn {
-    fn text(block: &Block) -> Option<&str> {
-        if let Block::Text(text) = block { Some(text) } else { None }
+fn turn(blocks: &[AgentBlock]) -> AgentTurn {
+    fn text(block: &AgentBlock) -> Option<&str> {
+        if let AgentBlock::Text(text) = block { Some(text) } else { None }
     }
     let end = blocks.iter().rposition(|block| text(block).is_some()).map_or(0, |last| last + 1);
     let start = blocks[..end].iter().rposition(|block| text(block).is_none()).map_or(0, |call| call + 1);
@@ -146,36 +146,36 @@ fn turn(blocks: &[Block]) -> AgentTurn {
             .count(),
         answer: (!answer.is_empty()).then(|| Answer::new(answer.join("\n").into(), answer.iter().any(is_cut))),
         last_text: answer.last().copied().map(Arc::from),
-        activity: if let Some(Block::ToolUse(name)) = blocks.last() { name.clone() } else { None },
+        activity: if let Some(AgentBlock::ToolUse(name)) = blocks.last() { name.clone() } else { None },
         tool_calls: blocks.iter().filter(|block| text(block).is_none()).count(),
     }
 }
 
-type Fields<'a> = HashMap<String, &'a RawValue>;
+type RawFields<'a> = HashMap<String, &'a RawValue>;
 
 /// A message's role, in lower case, and its content: from `{"Agent": {"content": …}}` or `{"role": …, "content": …}`.
-fn speech(message: &RawValue) -> Option<(String, &RawValue)> {
-    let fields: Fields = json::as_form(message)?;
+fn role_and_content(message: &RawValue) -> Option<(String, &RawValue)> {
+    let fields: RawFields = json::as_form(message)?;
     if let Some(role) = fields.get("role").and_then(|role| json::as_form::<String>(role)) {
         return Some((role.to_lowercase(), fields.get("content")?));
     }
     let tagged = fields.into_iter().map(|(tag, body)| (tag.to_lowercase(), body));
     let (role, body) = tagged.into_iter().find(|(tag, _)| matches!(&**tag, "user" | "agent" | "assistant"))?;
-    Some((role, json::as_form::<Fields>(body).and_then(|body| body.get("content").copied()).unwrap_or(body)))
+    Some((role, json::as_form::<RawFields>(body).and_then(|body| body.get("content").copied()).unwrap_or(body)))
 }
 
 /// From a string, a block, or a list of either. Thinking is left out.
-fn blocks(content: &RawValue) -> Vec<Block> {
+fn blocks(content: &RawValue) -> Vec<AgentBlock> {
     let block = |block: &RawValue| {
-        json::as_form(block).map(Block::Text).or_else(|| {
-            let fields: Fields = json::as_form(block)?;
+        json::as_form(block).map(AgentBlock::Text).or_else(|| {
+            let fields: RawFields = json::as_form(block)?;
             if let Some(call) = fields.get("ToolUse") {
-                return Some(Block::ToolUse(
-                    json::as_form::<Fields>(call).and_then(|call| json::as_form(call.get("name")?)),
+                return Some(AgentBlock::ToolUse(
+                    json::as_form::<RawFields>(call).and_then(|call| json::as_form(call.get("name")?)),
                 ));
             }
             let is_text = fields.get("type").is_none_or(|kind| kind.get() == r#""text""#);
-            json::as_form(fields.get("Text").or(fields.get("text").filter(|_| is_text))?).map(Block::Text)
+            json::as_form(fields.get("Text").or(fields.get("text").filter(|_| is_text))?).map(AgentBlock::Text)
         })
     };
     json::as_form(content).unwrap_or_else(|| vec![content]).into_iter().filter_map(block).collect()

@@ -34,8 +34,8 @@ pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&CallSite>) {
         (_, true, _) => advise(top, WILL_WAKE),
         (_, false, _) => advise(top, WILL_NOT_WAKE),
     }
-    let is_told_twice = |report: &Report| matches!(report, Report::Closed(one) if one.page.is_some() && one.about.announces && one.about.parent.as_ref() == Some(&gateway.caller));
-    if reply.reports().iter().any(is_told_twice) {
+    let will_be_announced = |report: &Report| matches!(report, Report::Closed(one) if one.page.is_some() && one.about.announces && one.about.parent.as_ref() == Some(&gateway.caller));
+    if reply.reports().iter().any(will_be_announced) {
         advise(top, ANNOUNCED);
     }
 }

@@ -8,7 +8,7 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use crate::target::parse_agent;
+use crate::targets::parse_agent;
 use crate::time::Seconds;
 use crate::wait::Targets;
 use crate::wait::options::{Mode, Options};

@@ -15,8 +15,8 @@ pub struct Draft {
 
 pub struct DraftReport {
     pub fields: Fields,
-    /// What the caller knows once it has been given this report.
-    pub mark: Option<String>,
+    /// See `Report::news_id`.
+    pub news_id: Option<String>,
     /// The target to page by.
     pub lasting_name: String,
 }
@@ -35,7 +35,7 @@ impl Draft {
             // `result` holds the same, in a form that can be paged.
             fields.shift_remove("structured");
             let lasting_name = report.about().map(|about| about.lasting_name.clone()).unwrap_or_default();
-            DraftReport { fields, mark: report.mark(), lasting_name }
+            DraftReport { fields, news_id: report.news_id(), lasting_name }
         };
         Ok(Self { group, entries: reports.into_iter().zip(reply.reports()).map(entry).collect() })
     }

@@ -6,8 +6,8 @@
 use serde::Serialize;
 use serde_json::Value;
 
+use super::details::{self, DETAILS, Detail};
 use super::draft::{Draft, DraftReport, Fields, advise, text};
-use super::lean::{self, DETAILS, Detail};
 use super::notation::Notation;
 use super::room::Room;
 use crate::report::page;
@@ -20,11 +20,12 @@ const UNREAD_HINT: &str =
     "Those marked unread did not fit: pass them to sessions_check as session_keys, by the run id if you waited by one.";
 const PAGED_HINT: &str = "To read on from a next_offset, call sessions_check with it as result_offset, and the run_id (else the key) as session_key.";
 
-/// A reply's text, and the marks of the reports that it really hands over.
+/// A reply's text, and the news ids of the reports that it really hands over.
 #[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Wording {
     pub text: String,
-    pub marks: Vec<String>,
+    pub news_ids: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
@@ -44,7 +45,7 @@ enum Share {
 }
 
 /// One report, with its long text apart.
-struct Part<'a> {
+struct ReportPart<'a> {
     entry: &'a DraftReport,
     frame: Fields,
     answer: Option<LongText<'a>>,
@@ -67,9 +68,9 @@ impl Fit {
             draft.entries.iter().map(|entry| self.answer(entry, draft.entries.len())).collect::<Result<_>>()?;
         let wanted: usize = answers.iter().flatten().map(|answer| answer.cost).sum();
         for (level, detail) in DETAILS.into_iter().enumerate() {
-            let part = |(entry, answer): (_, &Option<_>)| Part {
+            let part = |(entry, answer): (_, &Option<_>)| ReportPart {
                 entry,
-                frame: lean::frame(entry, answer.map(|LongText { field, .. }| field), draft.group.is_some(), detail),
+                frame: details::frame(entry, answer.map(|LongText { field, .. }| field), draft.group.is_some(), detail),
                 answer: *answer,
                 share: Share::Whole,
             };
@@ -120,7 +121,7 @@ impl Fit {
     }
 
     /// Decides each answer's share, unless that would leave the answers less than `least`.
-    fn share_out(self, draft: &Draft, parts: &mut [Part], detail: Detail, least: usize) -> Result<bool> {
+    fn share_out(self, draft: &Draft, parts: &mut [ReportPart], detail: Detail, least: usize) -> Result<bool> {
         let is_alone = parts.len() == 1;
         // What the whole of each answer would add to its smallest share.
         let mut upgrades = Vec::new();
@@ -135,7 +136,7 @@ impl Fit {
                 None => part.share = Share::Whole,
             }
         }
-        let used = |parts: &[Part]| Ok(self.room.measure(&self.write(draft, parts, detail)?.text));
+        let used = |parts: &[ReportPart]| Ok(self.room.measure(&self.write(draft, parts, detail)?.text));
         let Some(mut free) = self.cap().checked_sub(used(parts)?).filter(|free| *free >= least) else {
             return Ok(false);
         };
@@ -159,7 +160,7 @@ impl Fit {
         Ok(true)
     }
 
-    fn fields(self, part: &Part, draft: &Draft) -> Fields {
+    fn fields(self, part: &ReportPart, draft: &Draft) -> Fields {
         let mut fields = part.frame.clone();
         let Some(LongText { field, rest, chars, .. }) = part.answer else { return fields };
         let mut left = match part.share {
@@ -193,15 +194,15 @@ impl Fit {
         fields
     }
 
-    fn write(self, draft: &Draft, parts: &[Part], detail: Detail) -> Result<Wording> {
+    fn write(self, draft: &Draft, parts: &[ReportPart], detail: Detail) -> Result<Wording> {
         let reports: Vec<_> = parts.iter().map(|part| self.fields(part, draft)).collect();
         let is_unread = |report: &Fields| report.contains_key("unread");
         let handed_over = parts.iter().zip(&reports).filter(|(_, report)| !is_unread(report));
-        let marks = handed_over.filter_map(|(part, _)| part.entry.mark.clone()).collect();
+        let news_ids = handed_over.filter_map(|(part, _)| part.entry.news_id.clone()).collect();
         let Some(mut group) = draft.group.clone() else {
-            return Ok(Wording { text: self.notation.write(&reports[0])?, marks });
+            return Ok(Wording { text: self.notation.write(&reports[0])?, news_ids });
         };
-        for hint in lean::hints(&draft.entries, detail) {
+        for hint in details::hints(&draft.entries, detail) {
             advise(&mut group, &hint);
         }
         if reports.iter().any(is_unread) {
@@ -211,6 +212,6 @@ impl Fit {
             advise(&mut group, PAGED_HINT);
         }
         group.insert("sessions".into(), reports.into());
-        Ok(Wording { text: self.notation.write(&group)?, marks })
+        Ok(Wording { text: self.notation.write(&group)?, news_ids })
     }
 }

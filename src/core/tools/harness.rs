@@ -5,8 +5,8 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::patience::Patience;
 use super::room::Room;
+use super::time_limit::TimeLimit;
 use crate::home::Release;
 
 /// The watchdog looks every 30 s, and aborts the whole run.
@@ -46,16 +46,16 @@ impl Harness {
         self.release() >= Release(2026, 9)
     }
 
-    pub fn patience(&self) -> Patience {
+    pub fn time_limit(&self) -> TimeLimit {
         let watchdog = self.watchdog();
-        let (longest, longest_if_told) = if self.context_tokens.is_some() || !self.may_be_codex() {
+        let (longest, longest_on_request) = if self.context_tokens.is_some() || !self.may_be_codex() {
             (watchdog, watchdog)
         } else if self.reads_timeout() {
             (Duration::from_secs(80), CODEX_AT_MOST)
         } else {
             (Duration::from_secs(25), Duration::from_secs(25))
         };
-        Patience { longest: longest.min(watchdog), longest_if_told: longest_if_told.min(watchdog) }
+        TimeLimit { longest: longest.min(watchdog), longest_on_request: longest_on_request.min(watchdog) }
     }
 
     /// The host's cap on a tool's text grows with the model's window, in steps that later releases added.
@@ -147,7 +147,7 @@ mod tests {
     #[test]
     fn a_call_ends_before_its_host_gives_up() {
         let pinned = |id| json!({ "models": { "providers": { "openai": { "agentRuntime": { "id": id } } } } });
-        for (version, provider, config, told, longest) in [
+        for (version, provider, config, requested, longest) in [
             ("2026.5.18", Some("anthropic"), json!({}), None, 330),
             ("2026.7.35", Some("anthropic"), json!({}), Some(900), 330),
             ("2026.7.35", Some("anthropic"), json!({ "diagnostics": { "stuckSessionAbortMs": 100_000 } }), None, 70),
@@ -165,9 +165,9 @@ mod tests {
             ("2026.9.6", None, json!({ "agents": { "defaults": { "model": "anthropic/x" } } }), None, 840),
         ] {
             let gateway = json!({ "version": version, "activeModel": { "provider": provider }, "config": config });
-            let patience = serde_json::from_value::<Harness>(gateway.clone()).unwrap().patience();
-            let told = told.map(|seconds| Seconds(Duration::from_secs(seconds)));
-            assert_eq!(patience.longest_call(told).as_secs(), longest, "{gateway}");
+            let time_limit = serde_json::from_value::<Harness>(gateway.clone()).unwrap().time_limit();
+            let requested = requested.map(|seconds| Seconds(Duration::from_secs(seconds)));
+            assert_eq!(time_limit.longest_call(requested).as_secs(), longest, "{gateway}");
         }
     }
 }

@@ -9,13 +9,13 @@ use super::arguments::{Arguments, tidy};
 use super::draft::Draft;
 use super::fit::Fit;
 use super::notation::Notation;
-use super::patience::Patience;
 use super::room::Room;
+use super::time_limit::TimeLimit;
 use super::{Config, Tool, advice, definitions as plugin_tools, options};
 use crate::report::{Group, GroupStatus, Reply, Report};
 use crate::time::Time;
 use crate::wait::options::{Mode, Options, parse};
-use crate::wait::{self, Access, Call, Filter, Setting, Targets};
+use crate::wait::{self, Access, Call, CallSetup, Filter, Targets};
 use crate::{Error, Result, limits};
 
 /// An MCP client may put a wrapper around a reply, and OpenClaw's does.
@@ -92,21 +92,21 @@ fn keep_standard_keywords(schema: &mut Value) {
     }
 }
 
-/// Gives the reply as JSON text, and the marks of the needs that it woke for.
+/// Gives the reply as JSON text, and the news ids of the needs that it woke for.
 pub async fn call(
     mode: Mode,
     arguments: Value,
-    mut setting: Setting,
-    patience: Patience,
+    mut setup: CallSetup,
+    time_limit: TimeLimit,
 ) -> Result<(String, Vec<String>)> {
-    let (mut arguments, sees_all) = (tidy(arguments, false), matches!(setting.access, Access::Everything));
+    let (mut arguments, sees_all) = (tidy(arguments, false), matches!(setup.access, Access::Everything));
     let after = arguments.as_object_mut().filter(|_| sees_all).and_then(|arguments| arguments.shift_remove("after"));
     let after = after.map(|typed| Time::typed(typed.as_str().unwrap_or_default())).transpose();
     let after = after.map_err(|reason| Error::InvalidArgument(format!("after: {reason}.")))?;
     let arguments: Arguments = parse(arguments)?;
-    setting.longest = patience.longest_call(arguments.codex_timeout);
+    setup.longest = time_limit.longest_call(arguments.codex_timeout);
     let options = Options { after, ..options(&arguments, &Config::default())? };
-    let (targets, call) = (arguments.targets(&options)?, options.call(setting, mode)?);
+    let (targets, call) = (arguments.targets(&options)?, options.call(setup, mode)?);
     let reply = match targets {
         Targets::OwnChildren if sees_all && mode == Mode::Check => list(&call, after).await?,
         targets => wait::run(&call, targets).await?,

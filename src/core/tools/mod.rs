@@ -2,18 +2,18 @@
 
 mod advice;
 mod arguments;
+mod details;
 mod draft;
 mod fit;
 pub mod harness;
-mod lean;
 pub mod mcp;
 mod notation;
 pub mod orphans;
-pub mod patience;
 pub mod progress;
+mod queue_advice;
 mod redact;
 mod room;
-mod slot;
+pub mod time_limit;
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -35,7 +35,7 @@ use crate::key::SessionKey;
 use crate::report::{Reply, WokeFor};
 use crate::time::Seconds;
 use crate::wait::options::{Mode, Options, parse};
-use crate::wait::{self, Setting};
+use crate::wait::{self, CallSetup};
 use crate::{Error, Result};
 
 /// The longest to wait for the spawns and sends in the same model message. A send may block for longer, but has sent
@@ -113,31 +113,31 @@ pub struct CallSite {
     pub host: Arc<dyn Host>,
     pub harness: Harness,
     pub config: Config,
-    /// Whether the plugin follows the host's turns, and so can watch over children that their parent has left.
-    pub is_watching: bool,
+    /// Whether the plugin follows the host's turns, and so can wait for the children that their parent has left.
+    pub follows_turns: bool,
 }
 
 #[derive(Serialize)]
 pub struct ToolReply {
     plain: Wording,
     /// For a gateway whose masking would change `plain`: see [`notation`].
-    guarded: Option<Wording>,
-    /// The children to watch over if the caller ends its turn.
+    escaped: Option<Wording>,
+    /// The children to wait for if the caller ends its turn.
     left: Vec<SessionKey>,
 }
 
 /// A call from a session's turn. The host still has to mask an error's message.
-pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setting: Setting) -> Result<ToolReply> {
+pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setup: CallSetup) -> Result<ToolReply> {
     let arguments: Arguments = parse(tidy(arguments, false))?;
-    let (began, longest) = (Instant::now(), gateway.harness.patience().longest_call(arguments.codex_timeout));
+    let (began, longest) = (Instant::now(), gateway.harness.time_limit().longest_call(arguments.codex_timeout));
     // Codex aborts a call 30 s after its `timeoutSeconds`, counted from the start, so the wait for siblings counts too.
     let asked =
         arguments.codex_timeout.filter(|asked| !asked.0.is_zero()).map_or(longest, |asked| asked.0.min(longest));
     timeout(SIBLINGS_AT_MOST.min(longest / 2), gateway.host.siblings()).await.unwrap_or(Ok(()))?;
     let held_back = Duration::from_secs(began.elapsed().as_secs());
-    setting.longest = (asked + Duration::from_secs(20)).min(longest).saturating_sub(held_back);
-    let for_own_run = Setting::new(setting.engine.clone(), setting.home.clone());
-    let reply = run(mode, &arguments, &gateway.config, setting).await.map_err(|error| match error {
+    setup.longest = (asked + Duration::from_secs(20)).min(longest).saturating_sub(held_back);
+    let for_own_run = CallSetup::new(setup.engine.clone(), setup.home.clone());
+    let reply = run(mode, &arguments, &gateway.config, setup).await.map_err(|error| match error {
         error if error.is_misuse() => error,
         error => Error::Reworded { code: error.code(), message: gateway.without_other_agents(&error.to_string()) },
     })?;
@@ -145,7 +145,7 @@ pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setti
     let (mut draft, offset) = (Draft::new(&reply)?, arguments.result_offset.unwrap_or(0));
     advice::add(&mut draft, &reply, Some(gateway));
     if advice::woke_for(&reply) == Some(WokeFor::Queued) {
-        draft.top().insert("hint".into(), slot::advice(gateway, &reply, for_own_run).await.into());
+        draft.top().insert("hint".into(), queue_advice::advice(gateway, &reply, for_own_run).await.into());
     }
     for entry in &mut draft.entries {
         if let (true, Some(Value::String(error))) = (entry.fields.contains_key("code"), entry.fields.get_mut("error")) {
@@ -156,7 +156,7 @@ pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setti
     let word = |notation| Fit { room: gateway.harness.room(), notation, offset }.word(&draft);
     let is_left = mode == Mode::Wait && gateway.will_wake();
     let left = orphans::quiet_children(&reply, &gateway.caller).filter(|_| is_left).cloned().collect();
-    Ok(ToolReply { plain: word(Notation::Plain)?, guarded: word(Notation::Guarded).ok(), left })
+    Ok(ToolReply { plain: word(Notation::Plain)?, escaped: word(Notation::Escaped).ok(), left })
 }
 
 impl CallSite {
@@ -165,10 +165,10 @@ impl CallSite {
     }
 }
 
-async fn run(mode: Mode, arguments: &Arguments, config: &Config, setting: Setting) -> Result<Reply> {
+async fn run(mode: Mode, arguments: &Arguments, config: &Config, setup: CallSetup) -> Result<Reply> {
     let options = options(arguments, config)?;
     let targets = arguments.targets(&options)?;
-    wait::run(&options.call(setting, mode)?, targets).await
+    wait::run(&options.call(setup, mode)?, targets).await
 }
 
 fn options(arguments: &Arguments, config: &Config) -> Result<Options> {

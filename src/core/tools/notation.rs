@@ -1,8 +1,8 @@
 //! How a reply is written as JSON.
 //!
 //! 2026.9 masks secrets in a tool's text once more, as plain text. A pattern such as `token=…` then runs on to the
-//! next real space, over escaped line breaks and into the next report. The guarded notation is the same JSON with
-//! the marks that those patterns start from escaped. It hides no secret, as each string has been masked by then.
+//! next real space, over escaped line breaks and into the next report. The escaped notation is the same JSON with
+//! escapes for the characters that those patterns start from. It hides no secret, as each string has been masked by then.
 
 use std::io;
 
@@ -14,7 +14,7 @@ use crate::{Error, Result};
 #[derive(Clone, Copy, PartialEq)]
 pub enum Notation {
     Plain,
-    Guarded,
+    Escaped,
 }
 
 impl Notation {
@@ -34,7 +34,7 @@ impl Notation {
         match letter {
             '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => Some(2),
             '\0'..='\u{1f}' => Some(6),
-            '=' | ':' | '-' if self == Self::Guarded => Some(6),
+            '=' | ':' | '-' if self == Self::Escaped => Some(6),
             _ => None,
         }
     }

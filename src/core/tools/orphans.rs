@@ -1,4 +1,4 @@
-//! Watches over the quiet children of a session that has ended its turn, as nothing else will tell it of them.
+//! Waits for orphans: the children of a session that has ended its turn, whose ends the host will not announce to it.
 
 use super::CallSite;
 use crate::facts::Outcome;
@@ -6,7 +6,7 @@ use crate::key::SessionKey;
 use crate::report::{Reply, Report};
 use crate::time::Seconds;
 use crate::wait::options::{Mode, Options};
-use crate::wait::{self, Setting};
+use crate::wait::{self, CallSetup};
 use crate::{Result, limits};
 
 const FINISHED: &str = "The children that you were waiting for have finished. Call sessions_wait now to read their answers, then go on with the task and tell the user.";
@@ -18,7 +18,7 @@ impl CallSite {
     /// A child's or a cron job's run is over when its turn is, and the host would wake its agent's main session instead.
     pub(super) fn will_wake(&self) -> bool {
         let is_one_run = self.caller.child_id().is_some() || self.caller.bare().starts_with("cron:");
-        self.is_watching && self.harness.can_wake_sessions() && !is_one_run
+        self.follows_turns && self.harness.can_wake_sessions() && !is_one_run
     }
 }
 
@@ -31,18 +31,18 @@ pub(super) fn quiet_children<'a>(reply: &'a Reply, caller: &'a SessionKey) -> im
 }
 
 /// Waits until the children have finished or need their parent, and gives the notice to wake it with, if any.
-pub async fn watch(gateway: &CallSite, children: &[String], setting: Setting) -> Result<Option<&'static str>> {
+pub async fn wait_for(gateway: &CallSite, children: &[String], setup: CallSetup) -> Result<Option<&'static str>> {
     if !gateway.will_wake() {
         return Ok(None);
     }
-    let told = setting.told.clone();
+    let told = setup.told.clone();
     let options =
         Options { timeout_seconds: Some(Seconds(limits::TIMEOUT)), attention: Some(true), ..Options::default() };
-    let reply = wait::run(&options.call(setting, Mode::Wait)?, options.targets(children, "children")?).await;
-    // The session was told that it would be woken, so a watch that fails must not end in silence.
+    let reply = wait::run(&options.call(setup, Mode::Wait)?, options.targets(children, "children")?).await;
+    // The session was told that it would be woken, so a wait that fails must not end in silence.
     let is_readable = |reply: &Reply| !reply.reports().iter().any(|report| matches!(report, Report::Error { .. }));
     let Some(reply) = reply.ok().filter(is_readable) else { return Ok(Some(UNCHECKED)) };
-    let is_news = |report: &&Report| report.mark().is_some_and(|mark| !told.contains(&mark));
+    let is_news = |report: &&Report| report.news_id().is_some_and(|news_id| !told.contains(&news_id));
     let news: Vec<_> = reply.reports().iter().filter(is_news).collect();
     if news.iter().any(|report| report.unfinished().is_some()) {
         return Ok(Some(NEEDED));

@@ -20,11 +20,11 @@ const NAMED_AT_MOST: usize = 4;
 const LABEL_CHARS: usize = 40;
 
 /// Each child's name and state, by its position.
-type Children = BTreeMap<usize, (String, &'static str)>;
+type ChildStates = BTreeMap<usize, (String, &'static str)>;
 
 /// Gives what the wait reports to, and the work of showing the line, which runs until it is dropped.
 pub fn line(show: impl Fn(String) + Send) -> (Progress, impl Future<Output = Infallible> + Send) {
-    let (latest, mut changes) = watch::channel(Children::new());
+    let (latest, mut changes) = watch::channel(ChildStates::new());
     let progress: Progress = Box::new(move |position, report| {
         let child = (name(&report).unwrap_or_else(|| format!("child {}", position + 1)), state(&report));
         latest.send_if_modified(|children| children.insert(position, child.clone()) != Some(child));
@@ -68,7 +68,7 @@ fn state(report: &Report) -> &'static str {
     }
 }
 
-fn word(children: &Children, elapsed: Duration) -> String {
+fn word(children: &ChildStates, elapsed: Duration) -> String {
     let parts: Vec<_> = if children.len() <= NAMED_AT_MOST {
         children.values().map(|(name, state)| format!("{name} ({state})")).collect()
     } else {

@@ -15,7 +15,7 @@ pub fn of(run: &Run) -> Option<Answer> {
     }
     let said = in_transcript(run);
     let summary = run.task(TaskKind::Cron).and_then(|row| row.copy.as_ref());
-    match (said, hosts_reading(run)) {
+    match (said, registry_reply(run)) {
         (Some(said @ (Answer::Whole(_) | Answer::Cut(_))), _) => Some(match summary {
             // A cron run that delegates is summed up by its child's words.
             Some(summary) if summary.text().zip(said.text()).is_some_and(|(summary, text)| !sums_up(summary, text)) => {
@@ -51,7 +51,7 @@ pub fn is_written(run: &Run) -> bool {
         || is_summed_up
         || structured(run).is_some()
         || run.task(TaskKind::Cron).is_some()
-        || hosts_reading(run).is_some_and(|reply| !reply.is_cut())
+        || registry_reply(run).is_some_and(|reply| !reply.is_cut())
         || in_transcript(run).is_some()
         || sent_to_conversation(run).is_some()
 }
@@ -73,7 +73,7 @@ fn in_transcript(run: &Run) -> Option<Answer> {
     wordless
 }
 
-fn hosts_reading(run: &Run) -> Option<&Answer> {
+fn registry_reply(run: &Run) -> Option<&Answer> {
     run.registry.as_ref()?.reply.as_ref()
 }
 
@@ -113,7 +113,7 @@ fn best_copy(run: &Run) -> Option<Answer> {
     let of_record = run.record.iter().filter_map(|record| record.turns.last()?.answer.as_ref());
     let of_tasks = run.tasks.iter().filter(|task| task.kind != TaskKind::Turn).filter_map(|task| task.copy.as_ref());
     let copies = of_record.chain(of_registry).chain(of_tasks).filter(|_| !shows_no_answer);
-    let best = hosts_reading(run).into_iter().chain(copies).rev().max_by_key(|copy| match copy {
+    let best = registry_reply(run).into_iter().chain(copies).rev().max_by_key(|copy| match copy {
         Answer::Whole(_) | Answer::Silent => usize::MAX,
         Answer::Cut(text) => text.len(),
         Answer::Empty => 0,

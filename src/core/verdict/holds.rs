@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::answer;
-use super::outcome::{Ending, Source};
+use super::outcome::{EndSource, Ending};
 use super::unfinished::{Children, Phase};
 use crate::facts::{Collector, Message, Outcome, Stage, Status, Stop};
 use crate::runs::{NextTurn, Run};
@@ -123,7 +123,9 @@ pub const HOLDS: [Hold; 14] = [
         since: |case| {
             let is_error = matches!(case.run.last_message().and_then(Message::stop), Some(Stop::Error(_)));
             case.ended_if(
-                is_error && case.ending.source == Source::Transcript && case.run.next_turn != Some(NextTurn::Written),
+                is_error
+                    && case.ending.source == EndSource::Transcript
+                    && case.run.next_turn != Some(NextTurn::Written),
             )
         },
     },
@@ -152,7 +154,7 @@ pub const HOLDS: [Hold; 14] = [
         window: NEXT_TURN,
         phase: Phase::Running,
         since: |case| match case.run.next_turn {
-            Some(NextTurn::Started(at)) if case.ending.source == Source::Transcript && !case.run.has_stopped() => {
+            Some(NextTurn::Started(at)) if case.ending.source == EndSource::Transcript && !case.run.has_stopped() => {
                 Some(at)
             }
             _ => None,
@@ -181,7 +183,7 @@ pub const HOLDS: [Hold; 14] = [
         window: NEXT_WRITE,
         phase: Phase::Running,
         since: |case| {
-            case.ended_if(case.ending.source == Source::AcpxRecord && case.run.record.as_ref()?.is_placeholder)
+            case.ended_if(case.ending.source == EndSource::AcpxRecord && case.run.record.as_ref()?.is_placeholder)
         },
     },
 ];

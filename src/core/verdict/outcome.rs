@@ -5,7 +5,7 @@ use crate::runs::{NextTurn, Run};
 use crate::time::Time;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Source {
+pub enum EndSource {
     AgentLog,
     Collector,
     CronRow,
@@ -18,7 +18,7 @@ pub enum Source {
     AcpxRecord,
 }
 
-enum Claim {
+enum SourceSays {
     AtWork,
     /// With `Outcome::Unknown`, a later source may still name a bad outcome.
     Ended(End),
@@ -26,51 +26,55 @@ enum Claim {
     IfEnded(End),
 }
 
-type Ask = fn(&Run) -> Option<Claim>;
+type Ask = fn(&Run) -> Option<SourceSays>;
 
-const PRECEDENCE: [(Source, Ask); 10] = [
-    (Source::AgentLog, agent_log),
-    (Source::Collector, collector),
-    (Source::CronRow, |run| Some(ended_or_at_work(run.task(TaskKind::Cron)?.end.as_ref()))),
-    (Source::AcpTask, acp_task),
-    (Source::Registry, registry),
-    (Source::Entry, entry),
-    (Source::Task, task),
-    (Source::Queue, queue),
-    (Source::Transcript, transcript),
-    (Source::AcpxRecord, acpx_record),
+const PRECEDENCE: [(EndSource, Ask); 10] = [
+    (EndSource::AgentLog, agent_log),
+    (EndSource::Collector, collector),
+    (EndSource::CronRow, |run| Some(ended_or_at_work(run.task(TaskKind::Cron)?.end.as_ref()))),
+    (EndSource::AcpTask, acp_task),
+    (EndSource::Registry, registry),
+    (EndSource::Entry, entry),
+    (EndSource::Task, task),
+    (EndSource::Queue, queue),
+    (EndSource::Transcript, transcript),
+    (EndSource::AcpxRecord, acpx_record),
 ];
 
 pub struct Ending {
     pub end: End,
     /// The source that named the outcome.
-    pub source: Source,
+    pub source: EndSource,
 }
 
 /// `None` while the run is at work.
 pub fn of(run: &Run, has_session: bool) -> Option<Ending> {
-    let mut claims = PRECEDENCE.iter().filter_map(|(source, ask)| Some((*source, ask(run)?)));
+    let mut statements = PRECEDENCE.iter().filter_map(|(source, ask)| Some((*source, ask(run)?)));
     let mut better = None;
     let mut ending = loop {
-        match claims.next() {
-            Some((source, Claim::IfEnded(end))) => drop(better.get_or_insert(Ending { end, source })),
-            Some((source, Claim::Ended(end))) => break Ending { end, source },
+        match statements.next() {
+            Some((source, SourceSays::IfEnded(end))) => drop(better.get_or_insert(Ending { end, source })),
+            Some((source, SourceSays::Ended(end))) => break Ending { end, source },
             // Nothing can add to the transcript of a deleted session.
-            Some((Source::Task | Source::Transcript, Claim::AtWork)) if !has_session && !run.messages.is_empty() => {
-                break Ending { end: by_last_message(run), source: Source::Transcript };
+            Some((EndSource::Task | EndSource::Transcript, SourceSays::AtWork))
+                if !has_session && !run.messages.is_empty() =>
+            {
+                break Ending { end: by_last_message(run), source: EndSource::Transcript };
             }
-            Some((_, Claim::AtWork)) => return None,
+            Some((_, SourceSays::AtWork)) => return None,
             None => {
                 break Ending {
                     end: End { at: None, outcome: Outcome::Unknown, error: None },
-                    source: Source::Transcript,
+                    source: EndSource::Transcript,
                 };
             }
         }
     };
     if ending.end.outcome == Outcome::Unknown {
-        better = better.or(claims.find_map(|(source, claim)| match claim {
-            Claim::Ended(end) if end.outcome.is_bad() || (source == Source::Entry && end.outcome == Outcome::Ok) => {
+        better = better.or(statements.find_map(|(source, statement)| match statement {
+            SourceSays::Ended(end)
+                if end.outcome.is_bad() || (source == EndSource::Entry && end.outcome == Outcome::Ok) =>
+            {
                 Some(Ending { end, source })
             }
             _ => None,
@@ -84,62 +88,64 @@ pub fn of(run: &Run, has_session: bool) -> Option<Ending> {
     Some(ending)
 }
 
-fn ended_or_at_work(end: Option<&End>) -> Claim {
-    end.cloned().map_or(Claim::AtWork, Claim::Ended)
+fn ended_or_at_work(end: Option<&End>) -> SourceSays {
+    end.cloned().map_or(SourceSays::AtWork, SourceSays::Ended)
 }
 
 /// Codex and Claude can end a turn in good order with a provider's error as its text.
-fn agent_log(run: &Run) -> Option<Claim> {
+fn agent_log(run: &Run) -> Option<SourceSays> {
     let error = run.log.as_ref()?.error.clone()?;
-    Some(Claim::IfEnded(End { at: None, outcome: Outcome::Failed, error: Some(error) }))
+    Some(SourceSays::IfEnded(End { at: None, outcome: Outcome::Failed, error: Some(error) }))
 }
 
 /// The host checks a collector's answer against its schema only after recording the end.
-fn collector(run: &Run) -> Option<Claim> {
+fn collector(run: &Run) -> Option<SourceSays> {
     let row = run.registry.as_ref()?;
     let Some(Collector::Judged { outcome, error, .. }) = &row.collector else { return None };
     let error = error.clone().or_else(|| row.end.as_ref()?.error.clone());
-    Some(Claim::Ended(End { at: row.end.as_ref().and_then(|end| end.at), outcome: *outcome, error }))
+    Some(SourceSays::Ended(End { at: row.end.as_ref().and_then(|end| end.at), outcome: *outcome, error }))
 }
 
 /// The other records can call a cancelled ACP turn a success or a timeout, and stay open after a crash.
-fn acp_task(run: &Run) -> Option<Claim> {
+fn acp_task(run: &Run) -> Option<SourceSays> {
     let rows = || run.tasks.iter().filter(|task| task.kind == TaskKind::Acp);
     let ends = rows().filter_map(|task| task.end.as_ref());
     let bad = ends.filter(|end| matches!(end.outcome, Outcome::Cancelled | Outcome::Failed)).min_by_key(|end| end.at);
     match (bad, entry(run)) {
-        (Some(end), Some(Claim::Ended(_))) => Some(Claim::Ended(end.clone())),
-        (Some(end), _) => Some(Claim::IfEnded(end.clone())),
-        (None, Some(Claim::Ended(end))) if end.outcome == Outcome::Failed && rows().any(|task| task.end.is_none()) => {
-            Some(Claim::Ended(end))
+        (Some(end), Some(SourceSays::Ended(_))) => Some(SourceSays::Ended(end.clone())),
+        (Some(end), _) => Some(SourceSays::IfEnded(end.clone())),
+        (None, Some(SourceSays::Ended(end)))
+            if end.outcome == Outcome::Failed && rows().any(|task| task.end.is_none()) =>
+        {
+            Some(SourceSays::Ended(end))
         }
         (None, _) => None,
     }
 }
 
-fn registry(run: &Run) -> Option<Claim> {
+fn registry(run: &Run) -> Option<SourceSays> {
     let end = run.registry.as_ref()?.end.as_ref();
     // A reset can leave the row of the run that it cut off open.
     (end.is_some() || !run.was_reset()).then(|| ended_or_at_work(end))
 }
 
-fn entry(run: &Run) -> Option<Claim> {
+fn entry(run: &Run) -> Option<SourceSays> {
     let lifecycle = run.lifecycle.as_ref()?;
-    let ended = |outcome| Claim::Ended(End { at: lifecycle.ended_at, outcome, error: lifecycle.error.clone() });
+    let ended = |outcome| SourceSays::Ended(End { at: lifecycle.ended_at, outcome, error: lifecycle.error.clone() });
     Some(match lifecycle.status {
         Status::Ended(outcome) => ended(outcome),
         Status::Interrupted => ended(Outcome::Failed),
-        Status::Running | Status::Yielded => Claim::AtWork,
+        Status::Running | Status::Yielded => SourceSays::AtWork,
     })
 }
 
-fn task(run: &Run) -> Option<Claim> {
+fn task(run: &Run) -> Option<SourceSays> {
     let end = run.tasks.first()?.end.as_ref();
     // A crash or an upgrade can leave a row open for good.
     (end.is_some() || run.messages.is_empty() || !is_overtaken(run)).then(|| ended_or_at_work(end))
 }
 
-fn queue(run: &Run) -> Option<Claim> {
+fn queue(run: &Run) -> Option<SourceSays> {
     let input = run.queued.as_ref()?;
     let error = Some("The message was dropped before its turn came.".into());
     Some(ended_or_at_work(input.is_dropped.then_some(&End {
@@ -149,13 +155,13 @@ fn queue(run: &Run) -> Option<Claim> {
     })))
 }
 
-fn transcript(run: &Run) -> Option<Claim> {
+fn transcript(run: &Run) -> Option<SourceSays> {
     let last = run.last_message()?;
     let is_mid_turn = last.prompt().is_some() || (last.is_tool_traffic() && last.body != Body::Yield);
-    Some(if is_mid_turn && !is_overtaken(run) { Claim::AtWork } else { Claim::Ended(by_last_message(run)) })
+    Some(if is_mid_turn && !is_overtaken(run) { SourceSays::AtWork } else { SourceSays::Ended(by_last_message(run)) })
 }
 
-fn acpx_record(run: &Run) -> Option<Claim> {
+fn acpx_record(run: &Run) -> Option<SourceSays> {
     let record = run.record.as_ref()?;
     let end = End { at: record.closed_at.as_deref().and_then(Time::parse), outcome: Outcome::Unknown, error: None };
     Some(ended_or_at_work(record.closed.then_some(&end)))

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Child, Evidence, Verdict, holds, judge};
 use crate::facts::{
-    AgentLog, AgentTurn, Announce, Answer, Body, Collector, End, Facts, Gateway, Lifecycle, Message, ModelReply,
-    Origin, Outcome, Prompt, Record, RegistryRow, Session, Stage, Status, Stop, Task, TaskKind,
+    AcpxRecord, AgentLog, AgentTurn, Announce, Answer, Body, Collector, End, Facts, Gateway, Lifecycle, Message,
+    ModelReply, Origin, Outcome, Prompt, RegistryRow, Session, Stage, Status, Stop, Task, TaskKind,
 };
 use crate::runs::{self, Which};
 use crate::time::Time;
@@ -160,12 +160,12 @@ fn assert_rows<const N: usize>(which: &Which, rows: [(&str, Moment, &str, &str);
     }
 }
 
-fn only(record: Record) -> Moment {
+fn only(record: AcpxRecord) -> Moment {
     Moment::of(Facts { records: vec![Arc::new(record)], ..Facts::new("agent:codex:acp:x".into()) })
 }
 
-fn closed_record() -> Record {
-    Record { closed: true, closed_at: Some(at(ENDED).to_string()), ..Record::default() }
+fn closed_record() -> AcpxRecord {
+    AcpxRecord { closed: true, closed_at: Some(at(ENDED).to_string()), ..AcpxRecord::default() }
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn a_child_with_no_end_is_unfinished() {
 fn every_hold_lasts_for_a_bounded_time() {
     let (built, ok) = (|| Moment::answered("Built."), |moment: Moment| moment.ended(Outcome::Ok));
     let yielded = || ok(Moment::running().wrote(ENDED - 1, Body::Yield));
-    let prompted = Arc::new(Record { prompted_at: Some(at(JUST_AFTER)), ..Record::default() });
+    let prompted = Arc::new(AcpxRecord { prompted_at: Some(at(JUST_AFTER)), ..AcpxRecord::default() });
     let timed_out = Moment::running().ended(Outcome::TimedOut).with_entry(|entry| entry.aborted = true);
     let crashed = Moment::running().said(Stop::ToolUse, "").with(|moment| {
         moment.facts.registry.clear();
@@ -233,7 +233,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         ("recovery", crashed, "Running", "Cancelled"),
         ("queued send", built().with(|moment| moment.facts.has_unread_send = true), "Running", BUILT),
         ("acpx prompt", built().with(|moment| moment.facts.records.push(prompted)), "Running", BUILT),
-        ("empty record", only(Record { is_placeholder: true, ..closed_record() }), "Running", "Unknown Empty"),
+        ("empty record", only(AcpxRecord { is_placeholder: true, ..closed_record() }), "Running", "Unknown Empty"),
     ];
     assert_eq!(rows.each_ref().map(|(name, ..)| *name), holds::HOLDS.map(|hold| hold.name));
     assert_rows(&Which::After(at(0)), rows);
@@ -297,11 +297,11 @@ fn lost_needs_evidence_and_a_live_child_is_evidence_against_it() {
 #[test]
 fn a_record_alone_has_no_outcome() {
     let turns = vec![AgentTurn { answer: Some(Answer::Whole("Hi".into())), ..AgentTurn::default() }];
-    let answered = only(Record { message_count: 2, turns, ..closed_record() });
+    let answered = only(AcpxRecord { message_count: 2, turns, ..closed_record() });
     assert_rows(
         &Which::Newest,
         [
-            ("open", only(Record::default()), "Running", "Running"),
+            ("open", only(AcpxRecord::default()), "Running", "Running"),
             ("closed", answered, r#"Unknown Whole("Hi")"#, r#"Unknown Whole("Hi")"#),
         ],
     );

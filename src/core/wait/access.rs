@@ -9,10 +9,10 @@ use serde::Serialize;
 use super::{Call, read};
 use crate::facts::Listing;
 use crate::key::SessionKey;
-use crate::look::Trouble;
+use crate::look::StoreFailure;
 use crate::report::Report;
 use crate::stores::Search;
-use crate::target::Match;
+use crate::targets::Match;
 use crate::{Error, Result};
 
 /// More than any host allows, and so only an end to a circle of parents.
@@ -28,12 +28,12 @@ pub enum Access {
 
 pub struct Caller {
     pub key: SessionKey,
-    pub host: Arc<dyn Host>,
+    pub visibility: Arc<dyn Visibility>,
 }
 
-/// What only the gateway's JavaScript can do.
-pub trait Host: Send + Sync {
-    /// The host's visibility rule for each session, or `None` if the rule cannot be loaded.
+/// The host's rule of who sees which session, which only its JavaScript can apply.
+pub trait Visibility: Send + Sync {
+    /// Whether the caller may see each session, or `None` if the rule cannot be loaded.
     fn allows(&self, sessions: Vec<Relation>) -> BoxFuture<'_, Result<Option<Vec<bool>>>>;
 }
 
@@ -66,7 +66,8 @@ async fn may_see(call: &Call, sessions: Vec<Relation>) -> Result<Vec<bool>> {
     };
     let is_own = |one: &Relation| one.key == caller.key || one.spawned_by.as_ref() == Some(&caller.key);
     let others: Vec<_> = sessions.iter().filter(|one| !is_own(one)).cloned().collect();
-    let mut of_host = if others.is_empty() { None } else { caller.host.allows(others).await?.map(Vec::into_iter) };
+    let mut of_host =
+        if others.is_empty() { None } else { caller.visibility.allows(others).await?.map(Vec::into_iter) };
     let mut rulings = Vec::new();
     for one in sessions {
         rulings.push(match &mut of_host {
@@ -101,12 +102,12 @@ pub async fn hide_relatives(call: &Call, reports: &mut [Report]) -> Result<()> {
     Ok(())
 }
 
-/// The first trouble that the caller may hear of. Another agent's would show that the agent exists.
-pub fn first_trouble<'a>(call: &Call, troubles: &'a [Trouble]) -> Option<&'a Error> {
-    let may_hear = |trouble: &&Trouble| {
-        call.caller().is_none_or(|caller| trouble.agent.is_none() || trouble.agent.as_deref() == caller.agent())
+/// The first failure that the caller may hear of. Another agent's would show that the agent exists.
+pub fn first_failure<'a>(call: &Call, failures: &'a [StoreFailure]) -> Option<&'a Error> {
+    let may_hear = |failure: &&StoreFailure| {
+        call.caller().is_none_or(|caller| failure.agent.is_none() || failure.agent.as_deref() == caller.agent())
     };
-    troubles.iter().find(may_hear).map(|trouble| &trouble.error)
+    failures.iter().find(may_hear).map(|failure| &failure.error)
 }
 
 /// Neither the caller nor anything that waits for it can end while it waits.

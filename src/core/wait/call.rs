@@ -24,11 +24,11 @@ use crate::time::{Seconds, Time};
 pub type Progress = Box<dyn Fn(usize, Report) + Send + Sync>;
 
 /// What a front end brings to a call.
-pub struct Setting {
+pub struct CallSetup {
     pub engine: Engine,
     pub home: Home,
     pub access: Access,
-    /// The ends, questions and approvals that the caller has already been given, each as its `Report::mark`.
+    /// The ends, questions and approvals that the caller has already been given, each as its `Report::news_id`.
     pub told: HashSet<String>,
     pub progress: Option<Progress>,
     /// Ends a wait early, because someone has written to the caller.
@@ -67,7 +67,7 @@ pub struct Call {
     pub(super) scan: Mutex<Option<Answered<SearchQuestion>>>,
 }
 
-impl Setting {
+impl CallSetup {
     /// For a caller who may see whatever the OS user can read, and wait for as long as it likes.
     pub fn new(engine: Engine, home: Home) -> Self {
         let (told, longest) = (HashSet::new(), limits::TIMEOUT);
@@ -77,7 +77,7 @@ impl Setting {
 
 impl Call {
     pub(super) fn new(
-        Setting { engine, home, access, told, progress, interrupt, longest }: Setting,
+        CallSetup { engine, home, access, told, progress, interrupt, longest }: CallSetup,
         terms: Terms,
     ) -> Self {
         let (began, home, interrupt) = (Instant::now(), Arc::new(home), interrupt.map(FutureExt::shared));

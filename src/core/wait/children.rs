@@ -14,7 +14,7 @@ use crate::look::{ReceiptsQuestion, SearchQuestion};
 use crate::report::{Closed, Group, Report};
 use crate::runs::Which;
 use crate::stores::Search;
-use crate::target::Target;
+use crate::targets::Target;
 use crate::time::Time;
 use crate::{Error, Result, limits};
 
@@ -36,10 +36,10 @@ pub async fn search(call: &Call, question: &SearchQuestion) -> Result<Answered<S
     read::retrying(call, || async {
         let found = read::once(call, question).await?;
         found
-            .troubles
+            .failures
             .iter()
-            .find(|trouble| trouble.agent.is_none())
-            .map_or(Ok(found.clone()), |trouble| Err(trouble.error.clone()))
+            .find(|failure| failure.agent.is_none())
+            .map_or(Ok(found.clone()), |failure| Err(failure.error.clone()))
     })
     .await
 }
@@ -123,7 +123,7 @@ impl Newcomers {
 }
 
 fn subject(child: Listing) -> Subject {
-    Subject::Known(resolve::place(child, Which::Newest))
+    Subject::Known(resolve::address(child, Which::Newest))
 }
 
 async fn gather(call: &Call, children: Vec<Listing>, if_none: &str) -> Result<Group> {
@@ -158,7 +158,7 @@ pub async fn of_caller(call: &Call) -> Result<Group> {
 async fn unheard_of(call: &Call, caller: &SessionKey, mut children: Vec<Listing>) -> Vec<Listing> {
     children.retain(may_have_news);
     let mut news = look_at_each(call, children, |child, report| {
-        let was_told = report.mark().is_some_and(|mark| call.told.contains(&mark));
+        let was_told = report.news_id().is_some_and(|news_id| call.told.contains(&news_id));
         let Report::Closed(mut closed) = report else { return Some((child, None)) };
         let is_old = closed.about.ended_at.or(closed.about.last_used_at).is_some_and(|at| at < Time::now() - NEWS);
         closed.page = None;

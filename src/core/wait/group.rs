@@ -36,7 +36,7 @@ pub async fn gather(call: &Call, mut subjects: Vec<Subject>, newcomers: Option<N
     let (ending, results) = run_members(call, &mut subjects, newcomers).await?;
     let name = |subject: &Subject| match subject {
         Subject::Named(target) => target.text.clone(),
-        Subject::Known(place) => place.key.to_string(),
+        Subject::Known(address) => address.key.to_string(),
     };
     let expects_more = call.terms.after.is_some() && results.len() < call.terms.min_finished.unwrap_or(1);
     conclude(call, subjects.iter().map(name).zip(results).collect(), ending, Vec::new(), expects_more)

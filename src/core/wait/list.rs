@@ -9,11 +9,11 @@ use futures_util::{StreamExt, stream};
 use super::{Call, children, read, resolve};
 use crate::facts::{Listing, Outcome};
 use crate::key::SessionKey;
-use crate::look::{Place, RunsQuestion, TreeQuestion};
+use crate::look::{RunAddress, RunsQuestion, TreeQuestion};
 use crate::report::{Report, family};
 use crate::runs::Which;
 use crate::stores::Search;
-use crate::target::Target;
+use crate::targets::Target;
 use crate::time::Time;
 use crate::{Error, Result};
 
@@ -101,7 +101,7 @@ impl Filter {
 }
 
 async fn look(call: &Call, listing: Listing, filter: &Filter) -> Option<Listed> {
-    let newest = resolve::place(listing, Which::Newest);
+    let newest = resolve::address(listing, Which::Newest);
     let mut reports = Vec::from_iter(brief_report(call, newest.clone()).await);
     if let Some(since) = filter.since.filter(|_| !filter.active)
         && let Ok(runs) =
@@ -109,7 +109,7 @@ async fn look(call: &Call, listing: Listing, filter: &Filter) -> Option<Listed> 
         && runs.len() > 1
     {
         for run in runs.iter().rev() {
-            reports.extend(brief_report(call, Place { which: run.which.clone(), ..newest.clone() }).await);
+            reports.extend(brief_report(call, RunAddress { which: run.which.clone(), ..newest.clone() }).await);
         }
     }
     let mut names = HashSet::default();
@@ -119,15 +119,15 @@ async fn look(call: &Call, listing: Listing, filter: &Filter) -> Option<Listed> 
     Some(Listed { report: reports.next()?, earlier: reports.collect() })
 }
 
-async fn brief_report(call: &Call, place: Place) -> Option<Report> {
-    let mut report = report_or_error(call, place).await?.without_result();
+async fn brief_report(call: &Call, address: RunAddress) -> Option<Report> {
+    let mut report = report_or_error(call, address).await?.without_result();
     report.shorten();
     Some(report)
 }
 
-async fn report_or_error(call: &Call, place: Place) -> Option<Report> {
-    let key = place.key.clone();
-    read::report(call, place).await.unwrap_or_else(|error| Some(Report::of_error(&key, &error)))
+async fn report_or_error(call: &Call, address: RunAddress) -> Option<Report> {
+    let key = address.key.clone();
+    read::report(call, address).await.unwrap_or_else(|error| Some(Report::of_error(&key, &error)))
 }
 
 async fn tree(call: &Call, root: SessionKey) -> Result<Vec<Listing>> {
@@ -143,12 +143,12 @@ async fn tree(call: &Call, root: SessionKey) -> Result<Vec<Listing>> {
 async fn all(call: &Call) -> Result<(Vec<Listing>, Vec<Report>)> {
     let found = read::retrying(call, || async {
         let found = read::once(call, &read::search(call, Search::All, None)).await?;
-        let fatal = found.troubles.iter().find(|trouble| trouble.agent.is_none() || found.listings.is_empty());
-        fatal.map_or(Ok(found.clone()), |trouble| Err(trouble.error.clone()))
+        let fatal = found.failures.iter().find(|failure| failure.agent.is_none() || found.listings.is_empty());
+        fatal.map_or(Ok(found.clone()), |failure| Err(failure.error.clone()))
     })
     .await?;
-    let unreadable = found.troubles.iter().map(|trouble| {
-        Report::of_error(&format!("agent:{}", trouble.agent.as_deref().unwrap_or_default()), &trouble.error)
+    let unreadable = found.failures.iter().map(|failure| {
+        Report::of_error(&format!("agent:{}", failure.agent.as_deref().unwrap_or_default()), &failure.error)
     });
     Ok((found.listings.clone(), unreadable.collect()))
 }
@@ -160,7 +160,7 @@ pub async fn look_at_each<T>(
     keep: impl Fn(Listing, Report) -> Option<T>,
 ) -> Vec<T> {
     let look = |listing: Listing| async move {
-        (report_or_error(call, resolve::place(listing.clone(), Which::Newest)).await, listing)
+        (report_or_error(call, resolve::address(listing.clone(), Which::Newest)).await, listing)
     };
     let (mut looks, mut kept) = (stream::iter(listings).map(look).buffered(LOOKS_AT_ONCE), Vec::new());
     while let Some((report, listing)) = looks.next().await {

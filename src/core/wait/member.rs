@@ -7,14 +7,14 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::loss::RestartGrace;
 use super::read::{self, GRACE};
 use super::resolve::{self, Resolution};
+use super::restart_grace::RestartGrace;
 use super::{Access, Call};
 use crate::key::{RunId, SessionKey};
-use crate::look::{Look, LookQuestion, Place};
+use crate::look::{Look, LookQuestion, RunAddress};
 use crate::report::{Needs, Report, WokeFor, artifacts};
-use crate::target::Target;
+use crate::targets::Target;
 use crate::time::Time;
 use crate::verdict::{self, Phase, Verdict};
 use crate::{Error, Result};
@@ -25,7 +25,7 @@ const LAST_LOOK: Duration = Duration::from_millis(600);
 #[derive(Clone)]
 pub enum Subject {
     Named(Target),
-    Known(Place),
+    Known(RunAddress),
 }
 
 pub struct Member<'a> {
@@ -55,20 +55,20 @@ type Gist = Option<(Phase, Option<Needs>, Option<RunId>, usize, Option<String>, 
 
 impl Member<'_> {
     pub async fn settle(mut self, subject: Subject) -> Result<Report> {
-        let place = match subject {
-            Subject::Known(place) => place,
+        let address = match subject {
+            Subject::Known(address) => address,
             Subject::Named(target) => match Box::pin(self.find(&target)).await? {
-                Ok(place) => place,
+                Ok(address) => address,
                 Err(report) => return Ok(report),
             },
         };
-        let report = self.follow(&LookQuestion { home: self.call.home.clone(), place }).await;
+        let report = self.follow(&LookQuestion { home: self.call.home.clone(), address }).await;
         *self.phase.lock().unwrap_or_else(PoisonError::into_inner) = None;
         with_artifacts(self.call, report?).await
     }
 
     /// The run, or else the report that says why there is none.
-    pub async fn find(&mut self, target: &Target) -> Result<Result<Place, Report>> {
+    pub async fn find(&mut self, target: &Target) -> Result<Result<RunAddress, Report>> {
         let call = self.call;
         let is_expected = call.terms.after.is_some() || target.is_cron_request();
         let appears_by = if is_expected { call.deadline } else { call.deadline.min(call.began + GRACE) };
@@ -77,7 +77,7 @@ impl Member<'_> {
             let is_overdue = Instant::now() >= appears_by;
             let is_last_look = is_overdue || *self.is_ending.borrow();
             match read::retrying(call, || resolve::resolve(call, target, !is_last_look)).await {
-                Ok(Resolution::One(place)) => return Ok(Ok(place)),
+                Ok(Resolution::One(address)) => return Ok(Ok(address)),
                 Ok(Resolution::Ambiguous(report)) => return Ok(Err(*report)),
                 Ok(Resolution::Nothing) if is_overdue => return Ok(Err(resolve::not_found(call, target))),
                 Ok(Resolution::Nothing) if is_last_look => {
@@ -107,7 +107,7 @@ impl Member<'_> {
             let Standing { report, final_at, meanwhile, changes_at } = match &*look {
                 Some(look) => standing(call, look, &mut grace, read_at, now),
                 // An upgrade moves a session from one store to another.
-                None => vanished(call, &question.place.key, missing_since.unwrap_or(read_at)),
+                None => vanished(call, &question.address.key, missing_since.unwrap_or(read_at)),
             };
             let (report, idle_at) = with_reason_to_wake(call, report, now);
             if read_at >= final_at || report.unfinished().is_some_and(|unfinished| unfinished.woke_for.is_some()) {
@@ -211,7 +211,7 @@ fn with_reason_to_wake(call: &Call, mut report: Report, now: Time) -> (Report, O
         report.unfinished_mut().into_iter().for_each(|unfinished| unfinished.woke_for = reason)
     };
     set(&mut report, Some(reason));
-    if report.mark().is_some_and(|mark| call.told.contains(&mark)) {
+    if report.news_id().is_some_and(|news_id| call.told.contains(&news_id)) {
         set(&mut report, None);
     }
     (report, None)

@@ -9,24 +9,24 @@ mod call;
 mod children;
 mod group;
 mod list;
-mod loss;
 mod member;
 pub mod options;
 mod read;
 mod resolve;
+mod restart_grace;
 mod tracker;
 mod tree;
+mod wake_memory;
 mod watch;
-mod woken;
 
-pub use self::access::{Access, Caller, Host, Relation};
-pub use self::call::{Call, Progress, Setting};
+pub use self::access::{Access, Caller, Relation, Visibility};
+pub use self::call::{Call, CallSetup, Progress};
 pub use self::list::{Filter, Listed, list};
 use self::member::Subject;
+pub use self::wake_memory::WakeMemory;
 pub use self::watch::{Watched, watch};
-pub use self::woken::Woken;
 use crate::report::Reply;
-use crate::target::Target;
+use crate::targets::Target;
 use crate::{Error, Result};
 
 pub enum Targets {

@@ -7,11 +7,11 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::call::Terms;
-use super::{Call, Setting, Targets, Watched};
+use super::{Call, CallSetup, Targets, Watched};
 use crate::report::artifacts::Glob;
 use crate::report::page;
 use crate::report::{Reply, Report};
-use crate::target::Target;
+use crate::targets::Target;
 use crate::time::{Seconds, Time};
 use crate::{Error, Result, limits};
 
@@ -57,14 +57,14 @@ pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
 }
 
 impl Options {
-    pub fn call(&self, setting: Setting, mode: Mode) -> Result<Call> {
+    pub fn call(&self, setup: CallSetup, mode: Mode) -> Result<Call> {
         let timeout = (mode == Mode::Wait).then(|| self.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT));
-        Ok(Call::new(setting, self.terms(timeout)?))
+        Ok(Call::new(setup, self.terms(timeout)?))
     }
 
-    pub fn watch(&self, setting: Setting) -> Result<Call> {
+    pub fn watch(&self, setup: CallSetup) -> Result<Call> {
         let terms = self.terms(Some(self.timeout_seconds.unwrap_or(FOREVER)))?;
-        Ok(Call::new(Setting { longest: FOREVER.0, ..setting }, terms))
+        Ok(Call::new(CallSetup { longest: FOREVER.0, ..setup }, terms))
     }
 
     fn terms(&self, timeout: Option<Seconds>) -> Result<Terms> {

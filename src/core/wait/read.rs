@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Call;
 use crate::engine::{Question, Reading};
-use crate::look::{Look, LookQuestion, Place, SearchQuestion};
+use crate::look::{Look, LookQuestion, RunAddress, SearchQuestion};
 use crate::report::Report;
 use crate::stores::Search;
 use crate::time::Time;
@@ -87,8 +87,8 @@ pub fn search(call: &Call, search: Search, agent: Option<String>) -> SearchQuest
 }
 
 /// One look at a run, with no grace for a gateway that is gone. `None` if there is no such session.
-pub async fn report(call: &Call, place: Place) -> Result<Option<Report>> {
-    let answered = now(call, &LookQuestion { home: call.home.clone(), place }).await?;
+pub async fn report(call: &Call, address: RunAddress) -> Result<Option<Report>> {
+    let answered = now(call, &LookQuestion { home: call.home.clone(), address }).await?;
     Ok(answered.as_ref().map(|Look { session, evidence }| match evidence {
         Some(evidence) => Report::new(session, evidence, &verdict::judge(evidence, answered.read_at())),
         None => Report::awaited(session.key.clone(), Some(session)),

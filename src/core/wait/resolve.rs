@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::read::{self, Answered};
 use super::{Access, Call, access, children};
 use crate::facts::Listing;
-use crate::look::{Place, SearchQuestion};
+use crate::look::{RunAddress, SearchQuestion};
 use crate::report::Report;
 use crate::runs::Which;
 use crate::stores::Search;
-use crate::target::{Match, Rank, Strictness, Target};
+use crate::targets::{Match, Rank, Strictness, Target};
 use crate::time::Time;
 use crate::{Error, Result};
 
@@ -19,7 +19,7 @@ const CANDIDATES: usize = 20;
 pub const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
 
 pub enum Resolution {
-    One(Place),
+    One(RunAddress),
     Ambiguous(Box<Report>),
     Nothing,
 }
@@ -33,7 +33,7 @@ pub async fn resolve(call: &Call, target: &Target, may_yet_appear: bool) -> Resu
         searches.extend((!target.is_full_key()).then(|| Search::ChildrenOf(caller.clone(), None)));
     }
     searches.extend(target.wider_searches());
-    let mut trouble = None;
+    let mut failure = None;
     for search in searches {
         // A fragment counts only among all the sessions that may contain it.
         let is_complete = matches!(search, Search::All | Search::Prefix(_));
@@ -44,11 +44,11 @@ pub async fn resolve(call: &Call, target: &Target, may_yet_appear: bool) -> Resu
             access::refuse_deadlock(call, &exact.listing).await?;
         }
         match choose(call, target, access::visible(call, matches).await?).await? {
-            Resolution::Nothing => trouble = trouble.or(error),
+            Resolution::Nothing => failure = failure.or(error),
             found => return Ok(found),
         }
     }
-    trouble.map_or(Ok(Resolution::Nothing), Err)
+    failure.map_or(Ok(Resolution::Nothing), Err)
 }
 
 fn strictness(call: &Call, may_yet_appear: bool) -> Strictness {
@@ -80,12 +80,12 @@ async fn matches_in(
         matches.extend(recent);
     }
     let concerns_target = |agent: &Option<String>| agent.is_none() || target.agent.is_none() || *agent == target.agent;
-    let troubles: Vec<_> = found.troubles.iter().filter(|trouble| concerns_target(&trouble.agent)).cloned().collect();
-    let trouble = access::first_trouble(call, &troubles).cloned();
-    if trouble.is_some() && search == Search::All && matches.is_empty() {
+    let failures: Vec<_> = found.failures.iter().filter(|failure| concerns_target(&failure.agent)).cloned().collect();
+    let failure = access::first_failure(call, &failures).cloned();
+    if failure.is_some() && search == Search::All && matches.is_empty() {
         call.scan.lock().await.take();
     }
-    Ok((matches, trouble.or_else(|| found.config_error.clone())))
+    Ok((matches, failure.or_else(|| found.config_error.clone())))
 }
 
 async fn scan(call: &Call) -> Result<Answered<SearchQuestion>> {
@@ -138,11 +138,11 @@ async fn choose(call: &Call, target: &Target, mut matches: Vec<Match>) -> Result
     }
     let Some(Match { listing, which, .. }) = matches.pop() else { return Ok(Resolution::Nothing) };
     access::refuse_deadlock(call, &listing).await?;
-    Ok(Resolution::One(place(listing, which.or(call.terms.after.map(Which::After)).unwrap_or(Which::Newest))))
+    Ok(Resolution::One(address(listing, which.or(call.terms.after.map(Which::After)).unwrap_or(Which::Newest))))
 }
 
-pub fn place(listing: Listing, which: Which) -> Place {
-    Place { key: listing.key, which, archive: listing.archive }
+pub fn address(listing: Listing, which: Which) -> RunAddress {
+    RunAddress { key: listing.key, which, archive: listing.archive }
 }
 
 /// Keeps the children with a run that started after `after`, and of each parent's only the earliest.
@@ -152,7 +152,7 @@ async fn first_after(call: &Call, matches: Vec<Match>, after: Time) -> Result<Ve
         if found.listing.parent.is_none() {
             counted.push((None, found));
         } else if found.listing.active_at >= after || found.listing.is_open {
-            let report = read::report(call, place(found.listing.clone(), Which::After(after))).await?;
+            let report = read::report(call, address(found.listing.clone(), Which::After(after))).await?;
             let started_at = report.and_then(|report| report.about()?.started_at);
             counted.extend(started_at.is_some().then_some((started_at, found)));
         }
@@ -170,7 +170,7 @@ async fn first_after(call: &Call, matches: Vec<Match>, after: Time) -> Result<Ve
 async fn unfinished_or_newest(call: &Call, mut children: Vec<Match>) -> Result<Vec<Match>> {
     let mut unfinished = Vec::new();
     for child in children.iter().filter(|child| children::may_have_news(&child.listing)) {
-        let report = read::report(call, place(child.listing.clone(), Which::Newest)).await?;
+        let report = read::report(call, address(child.listing.clone(), Which::Newest)).await?;
         unfinished.extend(report.is_some_and(|report| report.unfinished().is_some()).then(|| child.clone()));
     }
     let newest = children.iter().map(|child| child.listing.spawned_at()).max();

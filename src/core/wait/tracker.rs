@@ -16,7 +16,7 @@ use super::member::{self, Member, Subject};
 use super::{Call, read};
 use crate::Result;
 use crate::key::SessionKey;
-use crate::look::{Look, LookQuestion, Place, RunName, RunsQuestion};
+use crate::look::{Look, LookQuestion, RunAddress, RunName, RunsQuestion};
 use crate::report::Report;
 use crate::runs::Which;
 use crate::time::Time;
@@ -95,26 +95,27 @@ impl<'a> Tracker<'a> {
         Member { call: self.call, position, is_ending, phase: Arc::default(), looks }
     }
 
-    /// Takes up the run that each place means now. Those that are over are told of before anything else can be.
-    pub async fn admit(&mut self, places: Vec<Place>, which: Admit) {
+    /// Takes up the run that each address means now. Those that are over are told of before anything else can be.
+    pub async fn admit(&mut self, addresses: Vec<RunAddress>, which: Admit) {
         let call = self.call;
-        let mut looks = stream::iter(places).map(|place| first_look(call, place)).buffered(LOOKS_AT_ONCE);
-        while let Some((place, FirstLook { name, has_started, is_at_work, result })) = looks.next().await {
-            let is_known = name.as_ref().is_some_and(|name| self.is_known(&place.key, name));
+        let mut looks = stream::iter(addresses).map(|address| first_look(call, address)).buffered(LOOKS_AT_ONCE);
+        while let Some((address, FirstLook { name, has_started, is_at_work, result })) = looks.next().await {
+            let is_known = name.as_ref().is_some_and(|name| self.is_known(&address.key, name));
             if is_known || (which == Admit::AtWork && !is_at_work) {
                 continue;
             }
-            let is_named = matches!(place.which, Which::Id(..) | Which::At(_));
+            let is_named = matches!(address.which, Which::Id(..) | Which::At(_));
             // Pins the run, or `Newest` would switch to a later one. A wait does not pin a turn that the host began,
             // which may end without an answer.
             let may_move_on = |name: &&RunName| self.tell.is_none() && name.is_unasked();
-            let lasting = name.as_ref().filter(|name| place.which == Which::Newest && !may_move_on(name));
-            let place = Place { which: lasting.map_or(place.which.clone(), |name| name.which.clone()), ..place };
-            let position = self.add(place.key.clone(), name, Time(0), has_started);
+            let lasting = name.as_ref().filter(|name| address.which == Which::Newest && !may_move_on(name));
+            let address =
+                RunAddress { which: lasting.map_or(address.which.clone(), |name| name.which.clone()), ..address };
+            let position = self.add(address.key.clone(), name, Time(0), has_started);
             self.runs.entry(position).and_modify(|run| run.is_named = is_named);
             match result {
                 Some(result) => self.settle(position, result),
-                None => self.follow(position, place),
+                None => self.follow(position, address),
             }
         }
     }
@@ -132,14 +133,14 @@ impl<'a> Tracker<'a> {
         let ask = |question: RunsQuestion| async move { (read::now(call, &question).await, question.key) };
         let mut answers = stream::iter(questions).map(ask).buffered(LOOKS_AT_ONCE);
         while let Some((names, key)) = answers.next().await {
-            let mark = format!("unread {key}");
+            let news_id = format!("unread {key}");
             match names {
                 Ok(names) => {
-                    self.told.remove(&mark);
+                    self.told.remove(&news_id);
                     self.take_up(&key, names.iter(), since);
                 }
                 Err(error) => {
-                    if self.is_first(mark) {
+                    if self.is_first(news_id) {
                         self.give_up(key.clone(), Err(error));
                     }
                     unread.push(key);
@@ -154,7 +155,7 @@ impl<'a> Tracker<'a> {
             let is_wanted = name.active_at >= Some(since) && name.started_at >= self.call.terms.after;
             if is_wanted && !self.is_known(key, name) {
                 let position = self.add(key.clone(), Some(name.clone()), since, false);
-                self.follow(position, Place { key: key.clone(), which: name.which.clone(), archive: None });
+                self.follow(position, RunAddress { key: key.clone(), which: name.which.clone(), archive: None });
             }
         }
     }
@@ -225,9 +226,9 @@ impl<'a> Tracker<'a> {
         position
     }
 
-    fn follow(&mut self, position: usize, place: Place) {
+    fn follow(&mut self, position: usize, address: RunAddress) {
         let member = self.member(position);
-        self.members.push(Box::pin(async move { (position, member.settle(Subject::Known(place)).await) }));
+        self.members.push(Box::pin(async move { (position, member.settle(Subject::Known(address)).await) }));
     }
 
     /// Tells of an unfinished run if it has just started, or has come to need something.
@@ -236,7 +237,7 @@ impl<'a> Tracker<'a> {
         run.news_from = Time(0);
         let is_start = unfinished.phase != Phase::Queued && !std::mem::replace(&mut run.has_started, true);
         let is_start = is_start && self.is_news("start", &report);
-        let is_need = report.mark().is_some_and(|mark| self.is_first(format!("need {mark}")));
+        let is_need = report.news_id().is_some_and(|news_id| self.is_first(format!("need {news_id}")));
         if let Some(tell) = self.tell.filter(|_| is_start || is_need) {
             tell(report);
         }
@@ -265,8 +266,8 @@ impl<'a> Tracker<'a> {
         run_id.is_none_or(|id| self.is_first(format!("{event} {id}")))
     }
 
-    fn is_first(&mut self, mark: String) -> bool {
-        self.told.insert(mark, Time::now()).is_none()
+    fn is_first(&mut self, news_id: String) -> bool {
+        self.told.insert(news_id, Time::now()).is_none()
     }
 }
 
@@ -279,13 +280,13 @@ struct FirstLook {
     result: Option<Result<Report>>,
 }
 
-async fn first_look(call: &Call, place: Place) -> (Place, FirstLook) {
+async fn first_look(call: &Call, address: RunAddress) -> (RunAddress, FirstLook) {
     let read_at = Time::now();
-    let look = match read::now(call, &LookQuestion { home: call.home.clone(), place: place.clone() }).await {
+    let look = match read::now(call, &LookQuestion { home: call.home.clone(), address: address.clone() }).await {
         Ok(look) => look,
-        Err(error) => return (place, FirstLook { result: Some(Err(error)), ..FirstLook::default() }),
+        Err(error) => return (address, FirstLook { result: Some(Err(error)), ..FirstLook::default() }),
     };
-    let Some(Look { session, evidence: Some(evidence) }) = &*look else { return (place, FirstLook::default()) };
+    let Some(Look { session, evidence: Some(evidence) }) = &*look else { return (address, FirstLook::default()) };
     let (name, verdict) = (RunName::of(&evidence.run), verdict::judge(evidence, read_at));
     let is_at_work = matches!(verdict, Verdict::Unfinished { .. });
     let (has_started, result) = match verdict {
@@ -294,5 +295,5 @@ async fn first_look(call: &Call, place: Place) -> (Place, FirstLook) {
         }
         Verdict::Unfinished { phase, .. } | Verdict::Lost { phase, .. } => (phase != Phase::Queued, None),
     };
-    (place, FirstLook { name: Some(name), has_started, is_at_work, result })
+    (address, FirstLook { name: Some(name), has_started, is_at_work, result })
 }

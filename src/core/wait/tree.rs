@@ -17,10 +17,10 @@ use super::{Call, Targets, children};
 use crate::Result;
 use crate::facts::{Listing, Prompt};
 use crate::key::SessionKey;
-use crate::look::{Place, RunName, RunsQuestion, TreeQuestion};
+use crate::look::{RunAddress, RunName, RunsQuestion, TreeQuestion};
 use crate::report::{Group, Report, family};
 use crate::runs::Which;
-use crate::target::Target;
+use crate::targets::Target;
 use crate::time::Time;
 
 /// How long after a child's end to expect the announce: the turn in which the host tells its parent.
@@ -40,8 +40,8 @@ struct Root {
     seen: Option<Answered<TreeQuestion>>,
 }
 
-enum Event {
-    Found(SessionKey, Result<Result<Place, Report>>),
+enum TreeEvent {
+    Found(SessionKey, Result<Result<RunAddress, Report>>),
     Changed(usize, Result<()>),
 }
 
@@ -56,7 +56,7 @@ struct Trees<'a> {
     /// Those whose run has just ended, and which may have a message in the queue.
     just_ended: HashSet<SessionKey>,
     sought: usize,
-    events: FuturesUnordered<BoxFuture<'a, Event>>,
+    events: FuturesUnordered<BoxFuture<'a, TreeEvent>>,
 }
 
 /// One report for each session, a parent before its children. With `tell`, the reports hold no results.
@@ -81,34 +81,35 @@ pub async fn follow(call: &Call, targets: Targets, tell: Option<Tell<'_>>) -> Re
 
 impl Trees<'_> {
     async fn find(&mut self, targets: Vec<Target>) -> Result<()> {
-        let (call, mut places) = (self.call, Vec::new());
+        let (call, mut addresses) = (self.call, Vec::new());
         let resolve = |target: Target| async move { (resolve::resolve(call, &target, true).await, target) };
         let mut resolutions = stream::iter(targets).map(resolve).buffered(LOOKS_AT_ONCE);
         while let Some((resolution, target)) = resolutions.next().await {
-            if let Ok(Resolution::One(place)) = resolution {
-                places.push(place);
+            if let Ok(Resolution::One(address)) = resolution {
+                addresses.push(address);
                 continue;
             }
             let mut member = self.tracker.member(0);
             self.sought += 1;
-            self.events
-                .push(Box::pin(async move { Event::Found(target.text.as_str().into(), member.find(&target).await) }));
+            self.events.push(Box::pin(async move {
+                TreeEvent::Found(target.text.as_str().into(), member.find(&target).await)
+            }));
         }
-        self.admit(places).await
+        self.admit(addresses).await
     }
 
-    async fn admit(&mut self, places: Vec<Place>) -> Result<()> {
-        self.tracker.admit(places.clone(), Admit::All).await;
-        for place in places {
-            self.of_one_run.extend((place.which != Which::Newest).then(|| place.key.clone()));
+    async fn admit(&mut self, addresses: Vec<RunAddress>) -> Result<()> {
+        self.tracker.admit(addresses.clone(), Admit::All).await;
+        for address in addresses {
+            self.of_one_run.extend((address.which != Which::Newest).then(|| address.key.clone()));
             if !self.call.terms.tree {
-                self.sessions.extend((place.which == Which::Newest).then_some(place.key));
+                self.sessions.extend((address.which == Which::Newest).then_some(address.key));
                 continue;
             }
             // A cron job's name means its newest run, which has nothing to do with the children of the one before.
-            let run = self.tracker.runs.values().find(|run| run.key == place.key && place.key.cron_job().is_some());
-            let since = place.which.since().or_else(|| run?.name.as_ref()?.started_at);
-            self.plant(place.key, since, Some(place.which)).await?;
+            let run = self.tracker.runs.values().find(|run| run.key == address.key && address.key.cron_job().is_some());
+            let since = address.which.since().or_else(|| run?.name.as_ref()?.started_at);
+            self.plant(address.key, since, Some(address.which)).await?;
         }
         Ok(())
     }
@@ -128,8 +129,8 @@ impl Trees<'_> {
             since: which.since().unwrap_or(self.call.began_at),
         });
         descendants.sort_by_key(Listing::spawned_at);
-        let places = descendants.into_iter().map(|child| resolve::place(child, Which::Newest));
-        self.tracker.admit(places.collect(), Admit::All).await;
+        let addresses = descendants.into_iter().map(|child| resolve::address(child, Which::Newest));
+        self.tracker.admit(addresses.collect(), Admit::All).await;
         let is_whole_session = which == Some(Which::Newest);
         self.roots.push(Root { key, spawned_from, is_whole_session, question, seen: None });
         let (index, call) = (self.roots.len() - 1, self.call);
@@ -144,7 +145,7 @@ impl Trees<'_> {
         self.events.push(Box::pin(async move {
             sleep(REST).await;
             // A newer reading may have been taken in meanwhile, so the change is only a sign to read again.
-            Event::Changed(index, read::next(call, &question, &seen).await.map(drop))
+            TreeEvent::Changed(index, read::next(call, &question, &seen).await.map(drop))
         }));
     }
 
@@ -219,15 +220,15 @@ impl Trees<'_> {
                 }
             }
             Some(event) = self.events.next() => match event {
-                Event::Found(key, found) => {
+                TreeEvent::Found(key, found) => {
                     self.sought -= 1;
                     match found {
-                        Ok(Ok(place)) => self.admit(vec![place]).await?,
+                        Ok(Ok(address)) => self.admit(vec![address]).await?,
                         Ok(Err(report)) => self.tracker.give_up(key, Ok(report)),
                         Err(error) => self.tracker.give_up(key, Err(error)),
                     }
                 }
-                Event::Changed(index, changed) => {
+                TreeEvent::Changed(index, changed) => {
                     changed?;
                     self.take_in(index, read::now(call, &self.roots[index].question).await?).await;
                     self.follow_tree(index);
@@ -249,8 +250,8 @@ impl Trees<'_> {
 
     /// A message that awaits its turn is no run yet, but its session is not over.
     async fn has_queued(&mut self) -> bool {
-        let places = self.just_ended.drain().map(|key| Place { key, which: Which::Newest, archive: None });
-        self.tracker.admit(places.collect(), Admit::AtWork).await;
+        let addresses = self.just_ended.drain().map(|key| RunAddress { key, which: Which::Newest, archive: None });
+        self.tracker.admit(addresses.collect(), Admit::AtWork).await;
         !self.tracker.is_idle()
     }
 
@@ -279,16 +280,16 @@ impl Trees<'_> {
 
     async fn conclude(mut self, ending: Ending) -> Result<Group> {
         while self.sought > 0 {
-            if let Some(Event::Found(key, found)) = self.events.next().await {
+            if let Some(TreeEvent::Found(key, found)) = self.events.next().await {
                 self.sought -= 1;
-                let awaited = |place: Place| Report::awaited(place.key, None);
+                let awaited = |address: RunAddress| Report::awaited(address.key, None);
                 self.tracker.give_up(key, found.map(|found| found.map_or_else(|report| report, awaited)));
             }
         }
         let runs = latest_of_each(&self.tracker).into_iter();
         let results = runs.filter_map(|run| Some((run.key.to_string(), run.result.clone()?)));
-        let to_be_told = self.announces_due().map(|(parent, _)| parent.clone()).collect();
-        let mut group = group::conclude(self.call, results.collect(), ending, to_be_told, self.expects_more())?;
+        let awaiting_announce = self.announces_due().map(|(parent, _)| parent.clone()).collect();
+        let mut group = group::conclude(self.call, results.collect(), ending, awaiting_announce, self.expects_more())?;
         group.sessions = family::in_tree_order(group.sessions, |report| report);
         Ok(group)
     }
@@ -313,13 +314,13 @@ fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
         };
         (is_open, has_news, name.and_then(|name| name.started_at))
     };
-    let (mut latest, mut places) = (Vec::<&Tracked>::new(), HashMap::default());
+    let (mut latest, mut positions) = (Vec::<&Tracked>::new(), HashMap::default());
     for run in tracker.runs.values() {
         if run.is_named {
-            places.insert(&run.key, latest.len());
+            positions.insert(&run.key, latest.len());
         }
-        let place = *places.entry(&run.key).or_insert(latest.len());
-        match latest.get_mut(place) {
+        let position = *positions.entry(&run.key).or_insert(latest.len());
+        match latest.get_mut(position) {
             Some(known) if weight(run) >= weight(known) => *known = run,
             Some(_) => {}
             None => latest.push(run),

@@ -12,11 +12,11 @@ use super::{Call, Targets, access, children, list, tree};
 use crate::Result;
 use crate::facts::Listing;
 use crate::key::SessionKey;
-use crate::look::{SearchQuestion, Trouble};
+use crate::look::{SearchQuestion, StoreFailure};
 use crate::report::{Group, Report};
 use crate::runs::Which;
 use crate::stores::Search;
-use crate::target::Target;
+use crate::targets::Target;
 use crate::time::Time;
 
 /// On a gateway that is never quiet, the search for new runs gets one part in this many of the time.
@@ -70,8 +70,8 @@ impl Scope<'_> {
         let call = self.call;
         let start = call.terms.after.unwrap_or(call.began_at);
         if call.terms.after.is_none() {
-            let places = self.at_work().await?.into_iter().map(|listing| resolve::place(listing, Which::Newest));
-            tracker.admit(places.collect(), Admit::AtWork).await;
+            let addresses = self.at_work().await?.into_iter().map(|listing| resolve::address(listing, Which::Newest));
+            tracker.admit(addresses.collect(), Admit::AtWork).await;
         }
         // Each search reaches back to before the last one, however long this process was held up in between.
         let (mut since, mut seen) = (start - WRITTEN_WITHIN, None::<HashMap<SessionKey, Listing>>);
@@ -121,18 +121,18 @@ impl Scope<'_> {
     ) -> Result<Answered<SearchQuestion>> {
         let attempt = || async {
             let found = read::once(self.call, question).await?;
-            let new = found.troubles.iter().find(|trouble| !blind.contains(&trouble.agent));
-            new.map_or(Ok(found.clone()), |trouble| Err(trouble.error.clone()))
+            let new = found.failures.iter().find(|failure| !blind.contains(&failure.agent));
+            new.map_or(Ok(found.clone()), |failure| Err(failure.error.clone()))
         };
         let found = match read::retrying(self.call, attempt).await {
             Ok(found) => found,
             Err(_) => read::once(self.call, question).await?,
         };
-        for Trouble { agent, error } in found.troubles.iter().filter(|trouble| !blind.contains(&trouble.agent)) {
+        for StoreFailure { agent, error } in found.failures.iter().filter(|failure| !blind.contains(&failure.agent)) {
             let agent = agent.as_ref().ok_or_else(|| error.clone())?;
             tracker.give_up(format!("agent:{agent}").as_str().into(), Err(error.clone()));
         }
-        *blind = found.troubles.iter().map(|trouble| trouble.agent.clone()).collect();
+        *blind = found.failures.iter().map(|failure| failure.agent.clone()).collect();
         Ok(found)
     }
 

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::turns::{Event, Turns};
+use super::turns::{LogEvent, Turns};
 use super::{LogName, is_uuid, program_folders};
 use crate::disk::Disk;
 use crate::home::Home;
@@ -69,7 +69,7 @@ fn was_prompted(disk: &mut Disk, home: &Home, running: &Running, prompt: &str) -
     Some(!prompt.trim().is_empty() && log.first_prompt.as_ref()?.trim_end().ends_with(prompt.trim()))
 }
 
-pub fn parse(line: &str) -> Option<(Time, Vec<Event>)> {
+pub fn parse(line: &str) -> Option<(Time, Vec<LogEvent>)> {
     let line: Value = serde_json::from_str(line).ok()?;
     // A side chain is the work of one of Claude's own sub-agents.
     if line["isSidechain"] == true || line["isMeta"] == true {
@@ -82,25 +82,25 @@ pub fn parse(line: &str) -> Option<(Time, Vec<Event>)> {
         None => blocks.iter().filter_map(|block| block["text"].as_str()).collect(),
     };
     let events = match line["type"].as_str()? {
-        "user" if blocks.iter().any(|block| block["type"] == "tool_result") => vec![Event::ToolResult],
-        "user" => vec![Event::Prompt(Some(text()))],
-        "assistant" if line["isApiErrorMessage"] == true => vec![Event::Failure(text())],
+        "user" if blocks.iter().any(|block| block["type"] == "tool_result") => vec![LogEvent::ToolResult],
+        "user" => vec![LogEvent::Prompt(Some(text()))],
+        "assistant" if line["isApiErrorMessage"] == true => vec![LogEvent::Failure(text())],
         "assistant" => blocks.iter().filter_map(block_event).chain(spent(message)).collect(),
         _ => return None,
     };
     Some((Time::parse(line["timestamp"].as_str()?)?, events))
 }
 
-fn block_event(block: &Value) -> Option<Event> {
+fn block_event(block: &Value) -> Option<LogEvent> {
     match block["type"].as_str()? {
-        "text" => Some(Event::Text(block["text"].as_str()?.into())),
-        "tool_use" => Some(Event::ToolCall(block["name"].as_str()?.into())),
+        "text" => Some(LogEvent::Text(block["text"].as_str()?.into())),
+        "tool_use" => Some(LogEvent::ToolCall(block["name"].as_str()?.into())),
         _ => None,
     }
 }
 
-fn spent(message: &Value) -> Option<Event> {
+fn spent(message: &Value) -> Option<LogEvent> {
     let tokens = |field| message["usage"][field].as_f64();
     let reply = message["id"].as_str()?.into();
-    Some(Event::Spent { reply, input: tokens("input_tokens")?, output: tokens("output_tokens")? })
+    Some(LogEvent::Spent { reply, input: tokens("input_tokens")?, output: tokens("output_tokens")? })
 }

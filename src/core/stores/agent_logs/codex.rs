@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::program_folders;
-use super::turns::Event;
+use super::turns::LogEvent;
 use crate::disk::Disk;
 use crate::home::Home;
 use crate::time::Time;
@@ -39,32 +39,32 @@ fn date_folder(time: Time) -> String {
     time.to_string().chars().take_while(|letter| *letter != 'T').collect::<String>().replace('-', "/")
 }
 
-pub fn parse(line: &str) -> Option<(Time, Vec<Event>)> {
+pub fn parse(line: &str) -> Option<(Time, Vec<LogEvent>)> {
     let line: Value = serde_json::from_str(line).ok()?;
     let payload = &line["payload"];
     let text = |value: &Value| value.as_str().map(str::to_owned);
     let event = match (line["type"].as_str()?, payload["type"].as_str()?) {
-        ("event_msg", "task_started") => Event::Prompt(None),
+        ("event_msg", "task_started") => LogEvent::Prompt(None),
         ("event_msg", "task_complete") => match &payload["error"] {
-            Value::Null => Event::Answer(text(&payload["last_agent_message"])?),
+            Value::Null => LogEvent::Answer(text(&payload["last_agent_message"])?),
             error => {
-                Event::Failure(text(&error["message"]).or_else(|| text(error)).unwrap_or_else(|| error.to_string()))
+                LogEvent::Failure(text(&error["message"]).or_else(|| text(error)).unwrap_or_else(|| error.to_string()))
             }
         },
         ("event_msg", "token_count") => spent(&payload["info"])?,
         ("response_item", "message") if payload["role"] == "assistant" => {
-            Event::Text(payload["content"].as_array()?.iter().filter_map(|part| part["text"].as_str()).collect())
+            LogEvent::Text(payload["content"].as_array()?.iter().filter_map(|part| part["text"].as_str()).collect())
         }
-        ("response_item", "function_call" | "custom_tool_call") => Event::ToolCall(text(&payload["name"])?),
-        ("response_item", "function_call_output" | "custom_tool_call_output") => Event::ToolResult,
+        ("response_item", "function_call" | "custom_tool_call") => LogEvent::ToolCall(text(&payload["name"])?),
+        ("response_item", "function_call_output" | "custom_tool_call_output") => LogEvent::ToolResult,
         _ => return None,
     };
     Some((Time::parse(line["timestamp"].as_str()?)?, vec![event]))
 }
 
-fn spent(info: &Value) -> Option<Event> {
+fn spent(info: &Value) -> Option<LogEvent> {
     let tokens = |field| info["last_token_usage"][field].as_f64();
-    Some(Event::Spent {
+    Some(LogEvent::Spent {
         // The thread's total moves with each reply.
         reply: info["total_token_usage"]["total_tokens"].to_string(),
         // OpenClaw and Claude leave cached tokens out of the input, and Codex counts them in.

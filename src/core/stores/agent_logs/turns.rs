@@ -18,9 +18,9 @@ pub const WINDOW_BYTES: u64 = 16 << 20;
 const TURNS_KEPT: usize = 100;
 
 /// Turns one line into its time and its events.
-pub type Parse = fn(&str) -> Option<(Time, Vec<Event>)>;
+pub type Parse = fn(&str) -> Option<(Time, Vec<LogEvent>)>;
 
-pub enum Event {
+pub enum LogEvent {
     /// A turn begins, with this text if the line has it.
     Prompt(Option<String>),
     Text(String),
@@ -87,9 +87,9 @@ impl Turns {
         Ok(log)
     }
 
-    fn add(&mut self, time: Time, event: Event) {
-        let is_prompt = matches!(event, Event::Prompt(_));
-        if let (Event::Prompt(text), true) = (&event, self.latest.is_empty()) {
+    fn add(&mut self, time: Time, event: LogEvent) {
+        let is_prompt = matches!(event, LogEvent::Prompt(_));
+        if let (LogEvent::Prompt(text), true) = (&event, self.latest.is_empty()) {
             self.first_prompt = text.as_deref().map(Arc::from);
         }
         if is_prompt || self.latest.is_empty() {
@@ -100,20 +100,20 @@ impl Turns {
         let log = &mut turn.log;
         log.last_active_at = Some(time);
         match event {
-            Event::Prompt(_) => {}
-            Event::Text(text) => {
+            LogEvent::Prompt(_) => {}
+            LogEvent::Text(text) => {
                 let answer = log.answer.as_ref().map(|start| format!("{start}\n{text}").into());
                 (log.last_text, log.error) = (Some(text.into()), None);
                 log.answer = answer.or_else(|| log.last_text.clone());
             }
-            Event::Answer(text) => log.answer = Some(text.into()),
-            Event::ToolCall(name) => {
+            LogEvent::Answer(text) => log.answer = Some(text.into()),
+            LogEvent::ToolCall(name) => {
                 (log.activity, log.answer, log.error) = (Some(name), None, None);
                 turn.tool_calls += 1;
             }
-            Event::ToolResult => log.activity = None,
-            Event::Failure(error) => (log.error, log.answer) = (Some(error), None),
-            Event::Spent { reply, input, output } => {
+            LogEvent::ToolResult => log.activity = None,
+            LogEvent::Failure(error) => (log.error, log.answer) = (Some(error), None),
+            LogEvent::Spent { reply, input, output } => {
                 let repeated = self.last_spent.take().filter(|(last, ..)| *last == reply);
                 let (_, counted_input, counted_output) = repeated.unwrap_or_default();
                 turn.input_tokens += input - counted_input;

@@ -26,7 +26,7 @@ pub trait Registry {
 /// The live registry. Where the table exists, `runs.json` is a leftover.
 pub fn open(disk: &mut Disk, layout: &Layout) -> Result<Option<Box<dyn Registry>>> {
     let database = match layout.database(disk, &layout.state_database())? {
-        Some(database) if database.has_table("subagent_runs") => return Ok(Some(Box::new(table::Table(database)))),
+        Some(database) if database.has_table("subagent_runs") => return Ok(Some(Box::new(table::RunsTable(database)))),
         other => other,
     };
     match (file::RunsFile::open(disk, layout.runs_file())?, database) {

@@ -33,7 +33,7 @@ struct Payload {
     session_started_at: Option<Time>,
     /// Up to 2026.7 these two stand here, and from 2026.6 in `execution`.
     ended_at: Option<Time>,
-    outcome: Option<Ending>,
+    outcome: Option<WrittenOutcome>,
     execution: Option<Execution>,
     ended_reason: Option<String>,
     pause_reason: Option<String>,
@@ -57,12 +57,12 @@ struct Payload {
 struct Execution {
     status: Option<String>,
     ended_at: Option<Time>,
-    outcome: Option<Ending>,
+    outcome: Option<WrittenOutcome>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(default)]
-struct Ending {
+struct WrittenOutcome {
     status: Option<String>,
     error: Loose<Value>,
 }
@@ -122,7 +122,10 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
         may_wake_parent: notice.is_object(),
         origin: payload.origin(&identity, spawned_at),
         stage: payload.stage(execution.status.as_deref()),
-        has_ended_twice: payload.ended_hook_emitted_at.0.is_some_and(|told| Some(told) < payload.ended_at),
+        has_ended_twice: payload
+            .ended_hook_emitted_at
+            .0
+            .is_some_and(|announced_at| Some(announced_at) < payload.ended_at),
         awaits_descendants: payload.pause_reason.is_none() && payload.wake_on_descendant_settle == Some(true),
         announce: payload.announce(),
         end: execution.ended_at.or(payload.ended_at).map(|at| End { at: Some(at), outcome, error }),

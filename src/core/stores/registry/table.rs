@@ -16,9 +16,9 @@ const IDENTITY: &str = "run_id, child_session_key, requester_session_key, create
 /// A parent's older children cannot matter to its own verdict.
 const NEWEST_CHILDREN: usize = 256;
 
-pub struct Table(pub Database);
+pub struct RunsTable(pub Database);
 
-impl Table {
+impl RunsTable {
     /// Newest first. `from` may name a subquery.
     fn select(
         &self,
@@ -67,7 +67,7 @@ impl Table {
     }
 }
 
-impl Registry for Table {
+impl Registry for RunsTable {
     fn path(&self) -> &Path {
         &self.0.path
     }

@@ -26,7 +26,7 @@ pub struct Entry {
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-struct Written {
+struct WrittenEntry {
     session_id: Option<String>,
     session_file: Loose<String>,
     spawned_by: Option<SessionKey>,
@@ -60,7 +60,7 @@ struct PromptReport {
 
 impl Entry {
     pub fn parse(text: &str) -> Result<Self, String> {
-        let mut written: Written = json::object(text).map_err(|error| error.to_string())?;
+        let mut written: WrittenEntry = json::object(text).map_err(|error| error.to_string())?;
         let lifecycle = written.lifecycle();
         let is_run_by_claude =
             [&written.model.0, &written.model_provider.0].into_iter().flatten().any(|name| name.contains("claude"));
@@ -81,7 +81,7 @@ impl Entry {
     }
 }
 
-impl Written {
+impl WrittenEntry {
     fn lifecycle(&mut self) -> Option<Lifecycle> {
         let error = std::mem::take(&mut self.last_run_error).error_text();
         let has_ended = self.ended_at.is_some() && self.ended_at >= self.started_at;

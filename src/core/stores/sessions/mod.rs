@@ -59,11 +59,13 @@ pub trait Sessions {
 pub fn open(disk: &mut Disk, layout: &Layout, agent: &str) -> Result<Vec<Box<dyn Sessions>>> {
     let places = layout.session_stores(agent);
     let mut stores: Vec<Box<dyn Sessions>> = Vec::new();
-    let mut strange = None;
+    let mut of_unknown_shape = None;
     for path in &places.databases {
         match layout.database(disk, path)? {
-            Some(database) if database.has_table("session_nodes") => stores.push(Box::new(table::Table(database))),
-            Some(database) if !predates_sessions(&database) => strange = Some(path),
+            Some(database) if database.has_table("session_nodes") => {
+                stores.push(Box::new(table::SessionsTable(database)))
+            }
+            Some(database) if !predates_sessions(&database) => of_unknown_shape = Some(path),
             _ => {}
         }
     }
@@ -72,7 +74,7 @@ pub fn open(disk: &mut Disk, layout: &Layout, agent: &str) -> Result<Vec<Box<dyn
             stores.extend(file::IndexFile::open(disk, path)?.map(|file| Box::new(file) as Box<dyn Sessions>));
         }
     }
-    match strange {
+    match of_unknown_shape {
         Some(path) if stores.is_empty() => Err(Error::unknown_shape(path, "it has no table session_nodes")),
         _ => Ok(stores),
     }

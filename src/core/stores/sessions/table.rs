@@ -13,9 +13,9 @@ use crate::stores::Search;
 use crate::stores::transcript::{self, PROMPT_OF_RUN, Reach, archive};
 use crate::time::Time;
 
-pub struct Table(pub Database);
+pub struct SessionsTable(pub Database);
 
-impl Table {
+impl SessionsTable {
     /// The messages that await their turn (2026.9 on), with the entry beside each so that the two agree.
     fn entry_sql(&self) -> String {
         let (input, join) = if self.keeps_queue() {
@@ -36,7 +36,7 @@ impl Table {
     }
 }
 
-impl Sessions for Table {
+impl Sessions for SessionsTable {
     fn path(&self) -> &Path {
         &self.0.path
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::{Ledger, ROWS, Row};
+use super::{Ledger, LedgerRow, ROWS};
 use crate::Result;
 use crate::disk::database::Cell;
 use crate::disk::{Disk, json};
@@ -22,7 +22,7 @@ const KEPT_RUNS: usize = 2000;
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-struct Logged {
+struct RunLogEntry {
     status: Loose<String>,
     run_at_ms: Loose<Time>,
     run_id: Loose<RunId>,
@@ -64,7 +64,7 @@ impl Ledger {
         since: Option<Time>,
         count: usize,
     ) -> Result<Vec<(Listing, Task)>> {
-        let read = |row: &Row| Some((super::listing(row)?, task(row)?));
+        let read = |row: &LedgerRow| Some((super::listing(row)?, task(row)?));
         let mut runs = self.newest_and_since(disk, "runtime = 'cron' AND source_id = ?1", job, since, count, read)?;
         let unlogged = runs.iter().filter(|(_, task)| task.end.is_some() && task.session_id.is_none());
         if let Some(since) = unlogged.map(|(_, task)| task.created_at).min() {
@@ -88,7 +88,7 @@ impl Ledger {
         layout: &Layout,
         job: &str,
         since: Time,
-        take: impl FnMut(&Logged),
+        take: impl FnMut(&RunLogEntry),
     ) -> Result<()> {
         if self.0.has_column("cron_run_logs", "entry_json") {
             let sql = "SELECT entry_json FROM cron_run_logs WHERE job_id = ?1 AND run_at_ms >= ?2";
@@ -96,14 +96,15 @@ impl Ledger {
             found
                 .rows
                 .iter()
-                .filter_map(|row| Logged::parse(row[0].bytes()?))
+                .filter_map(|row| RunLogEntry::parse(row[0].bytes()?))
                 .collect::<Vec<_>>()
                 .iter()
                 .for_each(take);
         } else if !job.contains(['/', '\\']) {
             let path = layout.home.state_dir.join(format!("cron/runs/{job}.jsonl"));
-            let parse =
-                |lines: Vec<u8>| Ok(lines.split(|byte| *byte == b'\n').filter_map(Logged::parse).collect::<Vec<_>>());
+            let parse = |lines: Vec<u8>| {
+                Ok(lines.split(|byte| *byte == b'\n').filter_map(RunLogEntry::parse).collect::<Vec<_>>())
+            };
             disk.parsed(&path, parse)?.iter().flat_map(|logged| logged.iter()).for_each(take);
         }
         Ok(())
@@ -111,7 +112,7 @@ impl Ledger {
 }
 
 /// A run is listed under its job's key, whatever session it ran in.
-pub(super) fn listing(row: &Row, with_key: impl FnOnce(SessionKey) -> Listing) -> Option<Listing> {
+pub(super) fn listing(row: &LedgerRow, with_key: impl FnOnce(SessionKey) -> Listing) -> Option<Listing> {
     let (job, run_key) = (row.get("source_id").text()?, row.get("child_session_key").name::<SessionKey>());
     let agent = row.get("agent_id").text();
     let agent = agent.as_deref().or_else(|| run_key.as_ref()?.agent()).unwrap_or(ANY_AGENT);
@@ -121,14 +122,14 @@ pub(super) fn listing(row: &Row, with_key: impl FnOnce(SessionKey) -> Listing) -
     Some(listing)
 }
 
-fn session_id(row: &Row) -> Option<Arc<str>> {
+fn session_id(row: &LedgerRow) -> Option<Arc<str>> {
     row.get("child_session_key").name::<SessionKey>()?.cron_job()?.1.map(Arc::from)
 }
 
-fn task(row: &Row) -> Option<Task> {
+fn task(row: &LedgerRow) -> Option<Task> {
     let mut task = Task { session_id: session_id(row), ..super::task(row)? };
     task.request_id = task.run_id.find(":manual:").map(|colon| task.run_id[colon + 1..].into());
-    row.get("detail_json").bytes().and_then(Logged::parse).inspect(|logged| logged.complete(&mut task));
+    row.get("detail_json").bytes().and_then(RunLogEntry::parse).inspect(|logged| logged.complete(&mut task));
     // Up to 2026.7 the row knows a timeout only by words that the host has since changed.
     if let Some(end) = &mut task.end
         && end.outcome == Outcome::Failed
@@ -139,7 +140,7 @@ fn task(row: &Row) -> Option<Task> {
     Some(task)
 }
 
-impl Logged {
+impl RunLogEntry {
     fn parse(bytes: &[u8]) -> Option<Self> {
         json::object(&json::text(bytes)).ok()
     }

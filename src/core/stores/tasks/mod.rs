@@ -23,7 +23,7 @@ const IS_CODEX_CHILD: &str = "task_kind = 'codex-native'";
 pub struct Ledger(pub Database);
 
 /// The cells of a row, by their columns' names. A column that a release lacks is null.
-struct Row<'a>(&'a [&'a str], &'a [Cell]);
+struct LedgerRow<'a>(&'a [&'a str], &'a [Cell]);
 
 const LISTED: [&str; 11] = [
     "runtime",
@@ -116,7 +116,7 @@ impl Ledger {
         name: &str,
         since: Option<Time>,
         count: usize,
-        read: fn(&Row) -> Option<T>,
+        read: fn(&LedgerRow) -> Option<T>,
     ) -> Result<Vec<T>> {
         let columns = [&LISTED[..], &DETAILS].concat();
         let newest = format!("{filter} ORDER BY created_at DESC LIMIT {count}");
@@ -136,7 +136,7 @@ impl Ledger {
         columns: &[&str],
         filter: &str,
         params: &[Cell],
-        read: fn(&Row) -> Option<T>,
+        read: fn(&LedgerRow) -> Option<T>,
     ) -> Result<Vec<T>> {
         let selected = columns.iter().map(|column| match *column {
             column if !self.has(column) => "NULL",
@@ -144,11 +144,16 @@ impl Ledger {
             column => column,
         });
         let sql = format!("SELECT {} FROM task_runs WHERE {filter}", selected.collect::<Vec<_>>().join(", "));
-        Ok(disk.query(&self.0, &sql, params)?.rows.iter().filter_map(|cells| read(&Row(columns, cells))).collect())
+        Ok(disk
+            .query(&self.0, &sql, params)?
+            .rows
+            .iter()
+            .filter_map(|cells| read(&LedgerRow(columns, cells)))
+            .collect())
     }
 }
 
-impl Row<'_> {
+impl LedgerRow<'_> {
     fn get(&self, column: &str) -> &Cell {
         self.0.iter().position(|name| *name == column).map_or(&Cell::Null, |index| &self.1[index])
     }
@@ -176,7 +181,7 @@ impl Row<'_> {
     }
 }
 
-fn listing(row: &Row) -> Option<Listing> {
+fn listing(row: &LedgerRow) -> Option<Listing> {
     let (created_at, ended_at) = (row.get("created_at").time()?, row.get("ended_at").time());
     let key = row.get("child_session_key").name().or_else(|| row.get("run_id").name().filter(|_| row.is_codex_child()));
     let listing = |key| Listing {
@@ -189,7 +194,7 @@ fn listing(row: &Row) -> Option<Listing> {
     if row.kind() == TaskKind::Cron { cron::listing(row, listing) } else { key.map(listing) }
 }
 
-fn task(row: &Row) -> Option<Task> {
+fn task(row: &LedgerRow) -> Option<Task> {
     let (kind, ended_at, error) = (row.kind(), row.get("ended_at").time(), row.get("error").name::<String>());
     let outcome = match row.get("status").bytes()? {
         b"succeeded" => Some(Outcome::Ok),

@@ -27,7 +27,7 @@ const BACKGROUND_PROMPTS: [&str; 3] =
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-struct Event<'a> {
+struct WrittenEvent<'a> {
     #[serde(rename = "type")]
     kind: Loose<String>,
     custom_type: Loose<String>,
@@ -35,12 +35,12 @@ struct Event<'a> {
     #[serde(borrow)]
     details: Option<&'a RawValue>,
     #[serde(borrow)]
-    message: Option<Written<'a>>,
+    message: Option<WrittenMessage<'a>>,
 }
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-struct Written<'a> {
+struct WrittenMessage<'a> {
     role: Cow<'a, str>,
     #[serde(borrow)]
     content: Content<'a>,
@@ -76,11 +76,11 @@ struct HostNotes {
 }
 
 #[derive(Default)]
-struct Content<'a>(Vec<Block<'a>>);
+struct Content<'a>(Vec<ContentBlock<'a>>);
 
 #[derive(Deserialize, Default)]
 #[serde(rename_all = "camelCase", default)]
-struct Block<'a> {
+struct ContentBlock<'a> {
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
     #[serde(borrow)]
@@ -94,7 +94,7 @@ struct Block<'a> {
 /// `None` for an event that is no part of the conversation.
 pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
     let text = json::text(bytes);
-    let mut event: Event = json::object(&text)?;
+    let mut event: WrittenEvent = json::object(&text)?;
     let Some(mut written) = event.message.take() else { return Ok(note(&event)) };
     let (key, host) = (written.idempotency_key.0.take().unwrap_or_default(), written.host.0.take().unwrap_or_default());
     let at = event.timestamp.or(written.timestamp);
@@ -118,7 +118,7 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
 }
 
 /// The events that are no messages, and yet end a run.
-fn note(event: &Event) -> Option<Message> {
+fn note(event: &WrittenEvent) -> Option<Message> {
     let (run_id, body) = match (event.kind.0.as_deref()?, event.custom_type.0.as_deref()) {
         ("reset", _) => (None, Body::Reset),
         ("custom_message", Some("run-failed-before-reply")) => {
@@ -130,7 +130,7 @@ fn note(event: &Event) -> Option<Message> {
     Some(Message { at: event.timestamp, run_id, body })
 }
 
-fn prompt(written: Written) -> Body {
+fn prompt(written: WrittenMessage) -> Body {
     let text = written.content.text();
     let start = &text[..text.floor_char_boundary(PROMPT_BYTES)];
     let from = written.provenance.0.unwrap_or_default();
@@ -159,7 +159,7 @@ fn prompt(written: Written) -> Body {
     Body::Prompt(kind, start.into())
 }
 
-fn reply(written: Written, key: &str, names_run: bool) -> ModelReply {
+fn reply(written: WrittenMessage, key: &str, names_run: bool) -> ModelReply {
     let calls: Vec<_> = written.content.0.iter().filter(|block| block.kind == "toolCall").map(tool_call).collect();
     let error = written.error_message.error_text();
     let stop = match written.stop_reason.as_deref() {
@@ -179,7 +179,7 @@ fn reply(written: Written, key: &str, names_run: bool) -> ModelReply {
     ModelReply { stop, text: visible::text(&written.content.text()).into(), calls, model, usage }
 }
 
-fn tool_call(block: &Block) -> ToolCall {
+fn tool_call(block: &ContentBlock) -> ToolCall {
     #[derive(Deserialize)]
     struct Deferred<'a> {
         id: String,
@@ -209,7 +209,7 @@ fn speech(tool: &str, arguments: &RawValue) -> Option<Speech> {
     Some(Speech::Message(visible::text(text).into()))
 }
 
-fn tool_result(written: &Written) -> Body {
+fn tool_result(written: &WrittenMessage) -> Body {
     let (tool, is_error) = (written.tool_name.0.as_deref().unwrap_or_default(), written.is_error.0 == Some(true));
     let text = || written.content.text();
     if tool == "sessions_yield" && !is_error && !receipt::is_refusal(&text()) {
@@ -225,8 +225,9 @@ impl Content<'_> {
     /// Leaves out what the model marked as commentary, if it said anything else.
     fn text(&self) -> Cow<'_, str> {
         let texts = || self.0.iter().filter(|block| block.kind == "text" && !block.text.is_empty());
-        let is_commentary =
-            |block: &Block| block.text_signature.0.as_ref().is_some_and(|tag| tag.contains(r#""phase":"commentary""#));
+        let is_commentary = |block: &ContentBlock| {
+            block.text_signature.0.as_ref().is_some_and(|tag| tag.contains(r#""phase":"commentary""#))
+        };
         let only_commentary = texts().all(is_commentary);
         match &texts()
             .filter(|block| only_commentary || !is_commentary(block))
@@ -254,7 +255,11 @@ impl<'de: 'a, 'a> Deserialize<'de> for Content<'a> {
             }
 
             fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-                Ok(Content(vec![Block { kind: "text".into(), text: text.to_owned().into(), ..Block::default() }]))
+                Ok(Content(vec![ContentBlock {
+                    kind: "text".into(),
+                    text: text.to_owned().into(),
+                    ..ContentBlock::default()
+                }]))
             }
 
             fn visit_seq<A: SeqAccess<'de>>(self, blocks: A) -> Result<Self::Value, A::Error> {

@@ -17,16 +17,16 @@ const LANDMARK_BYTES: u64 = 256;
 /// 2026.7 rewrites a file by emptying it first. A busy machine can leave it so for this long.
 const REWRITTEN_WITHIN: Duration = Duration::from_secs(4);
 /// The same for a file that was never seen whole, since 2026.5 leaves a new one empty until the first reply.
-const MOSTLY_WITHIN: Duration = Duration::from_millis(200);
+const NEW_FILE_REWRITTEN_WITHIN: Duration = Duration::from_millis(200);
 
-struct Scan {
-    last_answer: Part,
+struct FileSummary {
+    last_answer: FileTail,
     has_had_reply: bool,
     counted: Counted,
 }
 
 #[derive(Clone)]
-struct Part {
+struct FileTail {
     transcript: Transcript,
     /// The file ended in a line break.
     is_whole: bool,
@@ -42,30 +42,30 @@ struct Counted {
 }
 
 pub fn read(disk: &mut Disk, path: &Path, reach: Reach) -> Result<Option<Transcript>> {
-    let scan = disk.derived(path, |file, previous: Option<&Scan>| {
+    let summary = disk.derived(path, |file, previous: Option<&FileSummary>| {
         let mut last_answer = tail(&file, path, Reach::LastAnswer)?;
         let (counted, unfinished) =
-            count(&file, previous.map(|scan| &scan.counted)).map_err(|error| Error::unreadable(path, error))?;
+            count(&file, previous.map(|summary| &summary.counted)).map_err(|error| Error::unreadable(path, error))?;
         last_answer.transcript.message_count = counted.messages + unfinished;
-        let has_had_reply = previous.is_some_and(|scan| scan.has_had_reply)
+        let has_had_reply = previous.is_some_and(|summary| summary.has_had_reply)
             || last_answer.transcript.messages.iter().any(|message| message.reply().is_some());
-        Ok(Scan { last_answer, has_had_reply, counted })
+        Ok(FileSummary { last_answer, has_had_reply, counted })
     })?;
-    let Some(scan) = scan else { return Ok(None) };
-    let part = match reach {
-        Reach::LastAnswer => Some(scan.last_answer.clone()),
+    let Some(summary) = summary else { return Ok(None) };
+    let file_tail = match reach {
+        Reach::LastAnswer => Some(summary.last_answer.clone()),
         _ => file::open(path)?.map(|file| tail(&file, path, reach)).transpose()?,
     };
-    let Some(Part { transcript, is_whole }) = part else { return Ok(None) };
+    let Some(FileTail { transcript, is_whole }) = file_tail else { return Ok(None) };
     let is_locked = disk.stat(&file::side_file(path, ".lock"))?.is_some();
-    let window = if scan.has_had_reply { REWRITTEN_WITHIN } else { MOSTLY_WITHIN };
+    let window = if summary.has_had_reply { REWRITTEN_WITHIN } else { NEW_FILE_REWRITTEN_WITHIN };
     if is_locked && !is_whole && disk.stat(path)?.is_some_and(|now| now.modified_at().is_within(window, Time::now())) {
         return Err(Error::unreadable(path, "OpenClaw is rewriting it"));
     }
-    Ok(Some(Transcript { message_count: scan.last_answer.transcript.message_count, is_locked, ..transcript }))
+    Ok(Some(Transcript { message_count: summary.last_answer.transcript.message_count, is_locked, ..transcript }))
 }
 
-fn tail(file: &File, path: &Path, reach: Reach) -> Result<Part> {
+fn tail(file: &File, path: &Path, reach: Reach) -> Result<FileTail> {
     let mut tail = Tail::new(reach);
     let mut start = file.metadata().map_err(|error| Error::unreadable(path, error))?.len();
     // The bytes from `start` up to the oldest line that was taken.
@@ -99,7 +99,7 @@ fn tail(file: &File, path: &Path, reach: Reach) -> Result<Part> {
         }
     }
     let _ = take(&rest)?;
-    Ok(Part { transcript: tail.finish(0), is_whole: is_whole == Some(true) })
+    Ok(FileTail { transcript: tail.finish(0), is_whole: is_whole == Some(true) })
 }
 
 /// Judges by the start alone, as an event's `type` is among its first fields.

@@ -39,7 +39,7 @@ pub fn of(tool: &str, text: &str) -> Option<Receipt> {
 /// The ends in one of our own replies. A listing has no `result`, and a preview is `unread`: neither has told an answer.
 fn reported(reply: &str) -> Option<Vec<Reported>> {
     #[derive(Deserialize)]
-    struct Written<'a> {
+    struct WrittenReport<'a> {
         session_key: Option<SessionKey>,
         run_id: Option<RunId>,
         outcome: Option<Outcome>,
@@ -48,12 +48,12 @@ fn reported(reply: &str) -> Option<Vec<Reported>> {
         #[serde(default)]
         unread: bool,
         #[serde(default)]
-        sessions: Vec<Written<'a>>,
+        sessions: Vec<WrittenReport<'a>>,
     }
     fn present<'a, D: Deserializer<'a>>(field: D) -> Result<Option<&'a RawValue>, D::Error> {
         Deserialize::deserialize(field).map(Some)
     }
-    let mut reply = json::object::<Written>(reply).ok()?;
+    let mut reply = json::object::<WrittenReport>(reply).ok()?;
     let all = std::mem::take(&mut reply.sessions)
         .into_iter()
         .chain([reply])

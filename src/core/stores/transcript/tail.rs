@@ -11,8 +11,8 @@ const MESSAGES: usize = 400;
 /// Narration but the latest is kept only to recognise it.
 const NARRATION_BYTES: usize = 256;
 const KEPT_BYTES: usize = 8 << 20;
-/// How far `Reach::Notes` goes, however recent the events are.
-const NOTES_BYTES: usize = 32 << 20;
+/// How far `Reach::WithoutWork` goes, however recent the events are.
+const WITHOUT_WORK_BYTES: usize = 32 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
@@ -21,7 +21,7 @@ pub enum Reach {
     /// The runs since this time, with the start of the one that was then under way.
     RunsSince(Time),
     /// What was said and what the tools reported of other sessions since this time, without the work between.
-    Notes(Time),
+    WithoutWork(Time),
 }
 
 pub struct Tail {
@@ -64,13 +64,13 @@ impl Tail {
             && message.receipt().is_none()
             && !matches!(message.body, Body::Yield | Body::Delivered(_));
         let since = match self.reach {
-            Reach::Notes(since)
-                if message.is_before(since) || self.read_bytes > NOTES_BYTES || self.kept_bytes > KEPT_BYTES =>
+            Reach::WithoutWork(since)
+                if message.is_before(since) || self.read_bytes > WITHOUT_WORK_BYTES || self.kept_bytes > KEPT_BYTES =>
             {
                 return ControlFlow::Break(());
             }
-            Reach::Notes(_) if is_work => return ControlFlow::Continue(()),
-            Reach::Notes(since) | Reach::RunsSince(since) => since,
+            Reach::WithoutWork(_) if is_work => return ControlFlow::Continue(()),
+            Reach::WithoutWork(since) | Reach::RunsSince(since) => since,
             Reach::LastAnswer => Time::NEVER,
         };
         if message.is_before(since) || (message.at.is_none() && (self.earlier > 0 || since == Time::NEVER)) {
@@ -121,7 +121,7 @@ impl Tail {
         // A read that goes this far back is for a run at its far end.
         if self.kept_bytes > KEPT_BYTES
             && self.newest_first.len() >= 4 * MESSAGES
-            && !matches!(self.reach, Reach::Notes(_))
+            && !matches!(self.reach, Reach::WithoutWork(_))
         {
             self.kept_bytes -= self.newest_first.drain(..2 * MESSAGES).map(|dropped| size(&dropped)).sum::<usize>();
         }

@@ -1,16 +1,16 @@
 //! Words a verdict as a report.
 
 use super::page::Page;
-use super::{About, Closed, Needs, Place, Report, Unfinished, activity, hints};
+use super::{About, Closed, Location, Needs, Report, Unfinished, activity, hints};
 use crate::facts::{Announce, Answer, End, Outcome};
 use crate::key::{RunId, SessionKey};
-use crate::look::Profile;
+use crate::look::SessionInfo;
 use crate::runs::Run;
 use crate::time::Time;
 use crate::verdict::{self, Evidence, Need, Phase, Verdict};
 
 impl Report {
-    pub fn new(session: &Profile, evidence: &Evidence, verdict: &Verdict) -> Self {
+    pub fn new(session: &SessionInfo, evidence: &Evidence, verdict: &Verdict) -> Self {
         let run = &evidence.run;
         match verdict {
             Verdict::Unfinished { phase, need, until } => {
@@ -27,12 +27,12 @@ impl Report {
     }
 
     /// For a run whose gateway seems gone, while a restart may yet take it up.
-    pub fn in_doubt(session: &Profile, evidence: &Evidence, phase: Phase) -> Self {
+    pub fn in_doubt(session: &SessionInfo, evidence: &Evidence, phase: Phase) -> Self {
         at_work(session, evidence, phase, None, false)
     }
 
     /// For a run that is yet to come, of a session that may be yet to come too.
-    pub fn awaited(key: SessionKey, session: Option<&Profile>) -> Self {
+    pub fn awaited(key: SessionKey, session: Option<&SessionInfo>) -> Self {
         let about = session.map_or_else(
             || About { lasting_name: key.to_string(), session_key: key, ..About::default() },
             about_session,
@@ -57,7 +57,7 @@ impl Unfinished {
     }
 }
 
-fn at_work(session: &Profile, evidence: &Evidence, phase: Phase, need: Option<&Need>, is_held: bool) -> Report {
+fn at_work(session: &SessionInfo, evidence: &Evidence, phase: Phase, need: Option<&Need>, is_held: bool) -> Report {
     let run = &evidence.run;
     let hint = Some(hints::unfinished(evidence, phase, need, is_held));
     let (needs, question, need_id) = match need {
@@ -78,7 +78,13 @@ fn at_work(session: &Profile, evidence: &Evidence, phase: Phase, need: Option<&N
     }))
 }
 
-fn closed(session: &Profile, run: &Run, end: &End, answer: Option<&Answer>, pending_children: &[SessionKey]) -> Report {
+fn closed(
+    session: &SessionInfo,
+    run: &Run,
+    end: &End,
+    answer: Option<&Answer>,
+    pending_children: &[SessionKey],
+) -> Report {
     let about = About {
         hint: hints::closed(end.outcome, answer).map(String::from),
         ended_at: end.at,
@@ -106,7 +112,7 @@ fn closed(session: &Profile, run: &Run, end: &End, answer: Option<&Answer>, pend
     }))
 }
 
-fn about_session(session: &Profile) -> About {
+fn about_session(session: &SessionInfo) -> About {
     let file = session.file.as_ref().map(|path| path.display().to_string());
     About {
         session_key: session.key.clone(),
@@ -114,13 +120,13 @@ fn about_session(session: &Profile) -> About {
         task_name: session.task_name.clone(),
         parent: session.parent.clone(),
         message_count: session.message_count,
-        place: Some(Place { file, cwd: session.cwd.clone(), pid: session.pid }),
+        location: Some(Location { file, cwd: session.cwd.clone(), pid: session.pid }),
         lasting_name: session.key.to_string(),
         ..About::default()
     }
 }
 
-fn about_run(session: &Profile, run: &Run) -> About {
+fn about_run(session: &SessionInfo, run: &Run) -> About {
     let by_time = || Some(RunId::of_turn(&session.key, run.first_message_at()?));
     let run_id = run.lasting_id.clone().or_else(by_time);
     let announce = run.registry.as_ref().map(|row| row.announce);

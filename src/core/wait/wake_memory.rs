@@ -7,21 +7,21 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 const REMEMBERED: usize = 1000;
 
 #[derive(Default)]
-pub struct Woken(Mutex<VecDeque<String>>);
+pub struct WakeMemory(Mutex<VecDeque<String>>);
 
-impl Woken {
+impl WakeMemory {
     pub const fn new() -> Self {
         Self(Mutex::new(VecDeque::new()))
     }
 
-    /// For `Setting::told`.
-    pub fn marks(&self) -> HashSet<String> {
+    /// For `CallSetup::told`.
+    pub fn news_ids(&self) -> HashSet<String> {
         self.lock().iter().cloned().collect()
     }
 
-    pub fn remember(&self, marks: impl IntoIterator<Item = String>) {
+    pub fn remember(&self, news_ids: impl IntoIterator<Item = String>) {
         let mut known = self.lock();
-        known.extend(marks);
+        known.extend(news_ids);
         let excess = known.len().saturating_sub(REMEMBERED);
         known.drain(..excess);
     }

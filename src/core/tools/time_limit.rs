@@ -5,18 +5,18 @@ use std::time::Duration;
 use crate::time::Seconds;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Patience {
+pub struct TimeLimit {
     pub(super) longest: Duration,
     /// The limit of a call whose `timeoutSeconds` tells Codex to wait longer.
-    pub(super) longest_if_told: Duration,
+    pub(super) longest_on_request: Duration,
 }
 
-impl Patience {
+impl TimeLimit {
     pub fn fixed(longest: Duration) -> Self {
-        Self { longest, longest_if_told: longest }
+        Self { longest, longest_on_request: longest }
     }
 
-    pub fn longest_call(self, told: Option<Seconds>) -> Duration {
-        told.map_or(self.longest, |told| told.0.clamp(self.longest, self.longest_if_told))
+    pub fn longest_call(self, requested: Option<Seconds>) -> Duration {
+        requested.map_or(self.longest, |requested| requested.0.clamp(self.longest, self.longest_on_request))
     }
 }

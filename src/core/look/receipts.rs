@@ -27,21 +27,21 @@ impl Question for ReceiptsQuestion {
 
     fn ask(&self, disk: &mut Disk) -> Result<Self::Answer> {
         let layout = Layout::read(disk, &self.home);
-        receipts(disk, &layout, &self.key, self.since)
+        read(disk, &layout, &self.key, self.since)
     }
 }
 
-pub fn receipts(disk: &mut Disk, layout: &Layout, key: &SessionKey, time: Time) -> Result<Vec<(Time, Receipt)>> {
-    Ok(since(disk, layout, key, time)?
+pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey, time: Time) -> Result<Vec<(Time, Receipt)>> {
+    Ok(messages_since(disk, layout, key, time)?
         .iter()
         .filter_map(|message| message.at.zip(message.receipt().cloned()))
         .collect())
 }
 
-pub fn since(disk: &mut Disk, layout: &Layout, key: &SessionKey, since: Time) -> Result<Vec<Message>> {
+pub fn messages_since(disk: &mut Disk, layout: &Layout, key: &SessionKey, since: Time) -> Result<Vec<Message>> {
     let stores = sessions::open(disk, layout, key.agent().unwrap_or_default())?;
     let Some((store, entry)) = sessions::find(disk, &stores, key)? else { return Ok(Vec::new()) };
-    Ok(stores[store].transcript(disk, &entry, Reach::Notes(since))?.messages)
+    Ok(stores[store].transcript(disk, &entry, Reach::WithoutWork(since))?.messages)
 }
 
 /// Whether a child's parent has sent it a message that only the gateway's memory holds. That matters just after an
@@ -53,9 +53,9 @@ pub fn has_unread_send(disk: &mut Disk, layout: &Layout, facts: &Facts) -> bool 
         let ended_at = row.end.as_ref()?.at.max(lifecycle.ended_at)?;
         let matters =
             ended_at.is_within(NEXT_TURN_OR_FAILURE, Time::now()) || exchange::failed_after_success(lifecycle, facts);
-        let senders = matters.then(|| since(disk, layout, parent, row.created_at))?.ok()?;
+        let senders = matters.then(|| messages_since(disk, layout, parent, row.created_at))?.ok()?;
         Some(exchange::has_unread(&facts.key, &senders, || {
-            since(disk, layout, &facts.key, row.created_at).unwrap_or_default()
+            messages_since(disk, layout, &facts.key, row.created_at).unwrap_or_default()
         }))
     };
     has_unread() == Some(true)
