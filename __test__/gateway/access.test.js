@@ -1,6 +1,7 @@
 // What the plugin's tools keep from a model: other sessions, secrets, and waits that could never end.
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
+import { since } from "./rig/index.js";
 import { assertHas, onEachRelease, readPages } from "./scenarios.js";
 
 const setup = () => ({ config: { tools: { sessions: { visibility: "tree" } } } });
@@ -8,7 +9,7 @@ const setup = () => ({ config: { tools: { sessions: { visibility: "tree" } } } }
 /** A session's key, run id, label and a fragment of its key. */
 const targetsOf = ({ key, runId }, label) => [key, runId, label, key.slice(-12)];
 
-onEachRelease("Under tree visibility, a caller", { setup }, (scenario) => {
+onEachRelease("Under tree visibility, a caller", { setup }, (scenario, release) => {
   scenario("can't tell another session's child from an unknown one", async (gateway, { wait }) => {
     const owner = gateway.session();
     const child = await owner.spawn({ label: "private-audit" });
@@ -30,6 +31,16 @@ onEachRelease("Under tree visibility, a caller", { setup }, (scenario) => {
       }
     }
     assertHas(await stranger.call("sessions_check", {}), { sessions: [] });
+  });
+
+  scenario("is shown what sessions_history would show it, if it is the agent's main session", async (gateway, { wait }) => {
+    const child = await gateway.session().spawn();
+    await child.say("For the main session too.");
+    await wait(child.key);
+    const main = gateway.session("agent:main:main");
+    const isShown = JSON.stringify(await main.call("sessions_history", { sessionKey: child.key })).includes("For the main session too.");
+    assert.equal(isShown, since(release, "2026.8"));
+    assertHas(await main.call("sessions_check", { session_key: child.key }), { status: isShown ? "closed" : "not_found" });
   });
 
   scenario("finds its own child by a label that a hidden child shares", async (gateway) => {
