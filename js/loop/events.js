@@ -123,9 +123,18 @@ function endTurn(session, wasAborted) {
 function onMessage({ content = "", messageId, sessionKey }, context, api) {
   const session = memory().sessions.get(sessionKey ?? context.sessionKey ?? "");
   if (session && STOP.test(content)) return abandon(session);
+  const isLikelySteered = steers(api, context.channelId) && !COMMAND.test(content);
+  if (session?.turn) noteMessage(session.turn, messageId ?? String(Math.random()), isLikelySteered);
+}
+
+/**
+ * Whether the host is set to hand a channel's messages to the turn in progress.
+ * @param {any} api
+ * @param {string} [channel]
+ */
+function steers(api, channel = "") {
   const queue = configOf(api, {}).messages?.queue;
-  const steers = (queue?.byChannel?.[context.channelId ?? ""] ?? queue?.mode ?? "steer") === "steer";
-  if (session?.turn) noteMessage(session.turn, messageId ?? String(Math.random()), steers && !COMMAND.test(content));
+  return (queue?.byChannel?.[channel] ?? queue?.mode ?? "steer") === "steer";
 }
 
 /**
@@ -140,7 +149,7 @@ function onWrite({ message: { role, provenance, idempotencyKey } }, { sessionKey
   const isSomeone = !provenance || provenance.kind === "external_user" || provenance.sourceTool === "sessions_send";
   if (role !== "user" || !isSomeone || !turn?.observers.size || typeof idempotencyKey !== "string") return;
   const id = idempotencyKey.replace(/:user$/, "");
-  if (id !== turn.runId) noteMessage(turn, id, (configOf(api, {}).messages?.queue?.mode ?? "steer") === "steer");
+  if (id !== turn.runId) noteMessage(turn, id, steers(api, "webchat"));
 }
 
 /** @param {{ runId: string, contextTokenBudget?: number }} event */

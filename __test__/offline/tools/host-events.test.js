@@ -74,6 +74,16 @@ describe("a message to the caller", () => {
     assertFields(await woken(report), { status: "running", woke_for: "message" });
   });
 
+  for (const [mode, webchat, status] of [["steer", "followup", "timeout"], ["followup", "steer", "running"]]) {
+    test(`from the Control UI follows the web chat's own queue mode, ${webchat}`, async (t) => {
+      const { state, host, turn, spawn } = controller(t, { config: { messages: { queue: { mode, byChannel: { webchat } } } } });
+      const report = turn.wait({ session_key: spawn().key, ...(status === "timeout" && { timeout_seconds: 3 }) });
+      await aLookLater(state);
+      host.hooks.get("before_message_write")({ message: { role: "user", idempotencyKey: "message:user" } }, { sessionKey: turn.key });
+      assertFields(await woken(report), { status });
+    });
+  }
+
   test("is not due merely because the host was too busy to decide on it", async (t) => {
     const { state, turn, spawn } = controller(t);
     const child = spawn();
