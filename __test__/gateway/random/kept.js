@@ -9,6 +9,8 @@ const STORIES = [
   { from: "2026.9", kind: "child", runs: [run("spawn", "fail", { detour: "ask", resetAfter: true }), run("chat", "answer")] },
   // A reset ends a run that had yielded, so the next message does not resume it.
   { from: "2026.9", kind: "child", announces: true, runs: [run("spawn", "reset", { detour: "yield" }), run("send", "answer")] },
+  // A restart ends the row that the reset left open, and notes that after the session's latest run.
+  { from: "2026.9", kind: "child", announces: true, runs: [run("spawn", "reset", { detour: "yield" }), run("send", "answer"), run("chat", "answer")] },
   // The abort of the second run is written into the first one's row.
   { kind: "child", announces: true, runs: [run("spawn", "fail"), run("send", "cancel", queued)] },
   // 2026.5 records the first failure while the second run is at work.
