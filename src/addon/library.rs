@@ -7,10 +7,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::{Choice, Environment, Home};
-use sessions_wait_core::library::{
-    CheckOptions, CommonOptions, GroupOptions, ListOptions, WaitOptions, WatchOptions, options_of,
-};
-use sessions_wait_core::report::Report;
+use sessions_wait_core::library::{CheckOptions, CommonOptions, GroupOptions, ListOptions, WaitOptions, WatchOptions};
+use sessions_wait_core::parse::options_of;
+use sessions_wait_core::report::{Report, page};
 use sessions_wait_core::wait::options::{Mode, Options};
 use sessions_wait_core::wait::{self, CallSetup, Progress, Targets, WakeMemory, Watched};
 use sessions_wait_core::{Error, Result};
@@ -71,7 +70,8 @@ impl Context<'_> {
         let call = options.call(CallSetup { told, ..self.setup(common)? }, mode)?;
         Ok(Box::pin(async move {
             let mut reply = wait::run(&call, targets).await?;
-            options.page(&mut reply)?;
+            reply.shorten();
+            page::cut(reply.reports_mut(), options.result_offset, options.max_result_chars)?;
             WOKEN.remember(reply.wakes());
             to_js(&reply)
         }))

@@ -9,7 +9,7 @@ use serde_json::Value;
 use sessions_wait_core::disk::json;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Environment;
-use sessions_wait_core::wait::options::parse;
+use sessions_wait_core::parse::parse;
 use sessions_wait_core::{Error, Result};
 
 use crate::library::{Context, Function};

@@ -9,9 +9,9 @@ use serde_json::Value;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::{Choice, Environment, Home};
 use sessions_wait_core::key::SessionKey;
+use sessions_wait_core::parse::parse;
 use sessions_wait_core::tools::harness::Harness;
 use sessions_wait_core::tools::{self, CallSite, orphans};
-use sessions_wait_core::wait::options::parse;
 use sessions_wait_core::wait::{Access, CallSetup, Caller};
 use sessions_wait_core::{Error, Result};
 

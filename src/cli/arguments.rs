@@ -7,9 +7,10 @@ use clap::{ArgGroup, Args, Parser, Subcommand, ValueHint};
 use sessions_wait_core::Result;
 use sessions_wait_core::facts::Outcome;
 use sessions_wait_core::home::{Choice, Environment, Home};
+use sessions_wait_core::parse::parse;
 use sessions_wait_core::time::{Seconds, Time};
 use sessions_wait_core::wait::Filter;
-use sessions_wait_core::wait::options::{Options, parse};
+use sessions_wait_core::wait::options::Options;
 
 const EXIT_CODES: &str = "Exit codes:
     0  closed, and ok

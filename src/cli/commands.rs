@@ -25,7 +25,7 @@ pub async fn wait_or_check(cli: &Cli, selection: &Selection, options: Options, m
     let reply = wait::run(&options.call(setup, mode)?, targets).await;
     drop(live);
     let mut reply = reply?;
-    options.page(&mut reply)?;
+    reply.shorten();
 
     if cli.json {
         terminal::print_json(&reply);

@@ -42,7 +42,7 @@ pub enum Error {
 }
 
 impl Error {
-    /// All that `code` gives.
+    /// Every value that `code` can give.
     pub const CODES: [&str; 7] = [
         "INVALID_ARGUMENT",
         "LIMIT_EXCEEDED",
@@ -52,6 +52,10 @@ impl Error {
         "BINARY_MISSING",
         "INTERNAL",
     ];
+
+    pub fn bad_argument(name: &str, reason: impl Display) -> Self {
+        Self::InvalidArgument(format!("{name}: {reason}."))
+    }
 
     pub fn unreadable(path: &Path, reason: impl Display) -> Self {
         Self::Unreadable { path: path.into(), reason: reason.to_string() }

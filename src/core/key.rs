@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::time::Time;
 
+/// Stands between the key and the time in the id that `RunId::of_turn` makes.
 pub const TURN_MARK: &str = "@turn:";
 
 macro_rules! name_type {
@@ -72,6 +73,11 @@ impl SessionKey {
         Some(job.split_once(":run:").map_or((job, None), |(job, session_id)| (job, Some(session_id))))
     }
 
+    /// Whether this is the key of one run of a cron job.
+    pub fn is_cron_run(&self) -> bool {
+        self.cron_job().is_some() && self.contains(":run:")
+    }
+
     /// The job's key for the key of one cron run, and otherwise this key.
     pub fn without_cron_run(&self) -> Self {
         self.split_once(":run:")
@@ -83,9 +89,12 @@ impl SessionKey {
     pub fn child_id(&self) -> Option<&str> {
         let mut segments = self.rsplit(':');
         let id = segments.next()?;
-        let is_uuid = id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
-        (is_uuid && matches!(segments.next()?, "acp" | "subagent")).then_some(id)
+        (is_uuid(id) && matches!(segments.next()?, "acp" | "subagent")).then_some(id)
     }
+}
+
+pub fn is_uuid(text: &str) -> bool {
+    text.len() == 36 && text.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
 }
 
 impl RunId {

@@ -16,6 +16,7 @@ pub mod key;
 pub mod library;
 pub mod limits;
 pub mod look;
+pub mod parse;
 pub mod report;
 pub mod runs;
 pub mod stores;

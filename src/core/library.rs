@@ -2,13 +2,12 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::facts::Outcome;
 use crate::time::{Seconds, Time};
 use crate::wait::Filter;
-use crate::wait::options::{Options, parse};
+use crate::wait::options::Options;
 use crate::{Error, Result};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -104,26 +103,6 @@ pub struct ListOptions {
     outcome: Option<Value>,
 }
 
-/// An option that `function` would ignore is an error. Null means "not given".
-pub fn options_of<T: DeserializeOwned + JsonSchema>(function: &str, given: Value) -> Result<T> {
-    let mut given = parse::<Option<Map<String, Value>>>(given)?.unwrap_or_default();
-    given.retain(|_, value| !value.is_null());
-    let schema = schemars::schema_for!(T);
-    let known = schema.get("properties").and_then(Value::as_object).cloned().unwrap_or_default();
-    for (name, value) in &given {
-        if !known.contains_key(name) {
-            let names = known.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            return Err(Error::InvalidArgument(format!("{function} has no option {name}. It takes {names}.")));
-        }
-        // Each is tried alone, as serde does not name the field that fails in a flattened struct.
-        if let Err(error) = T::deserialize(Value::from_iter([(name.clone(), value.clone())])) {
-            let reason = error.to_string().replace("expected usize", "expected a whole number, 0 or more");
-            return Err(Error::InvalidArgument(format!("{name}: {reason}.")));
-        }
-    }
-    parse(given.into())
-}
-
 impl CommonOptions {
     fn options(&self) -> Options {
         Options { agent_id: self.agent_id.clone(), tree: self.tree == Some(true), ..Options::default() }
@@ -190,5 +169,5 @@ impl ListOptions {
 }
 
 fn named<T>(name: &str, parsed: Result<T, String>) -> Result<T> {
-    parsed.map_err(|reason| Error::InvalidArgument(format!("{name}: {reason}.")))
+    parsed.map_err(|reason| Error::bad_argument(name, reason))
 }

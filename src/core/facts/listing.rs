@@ -31,6 +31,11 @@ impl Listing {
         self.runs.iter().map(|(_, at)| *at).min().unwrap_or(self.active_at)
     }
 
+    /// Whether it is known to have been spawned at that time or later.
+    pub fn was_spawned_from(&self, time: Time) -> bool {
+        !self.runs.is_empty() && self.spawned_at() >= time
+    }
+
     /// Takes in what another store says of the same session. What is already known stands.
     pub fn merge(&mut self, other: Self) {
         self.parent = self.parent.take().or(other.parent);

@@ -19,7 +19,7 @@ pub use self::tree::TreeQuestion;
 use crate::Result;
 use crate::disk::Disk;
 use crate::engine::Question;
-use crate::facts::{Facts, TaskKind};
+use crate::facts::{Facts, Listing, TaskKind};
 use crate::home::{Home, Layout};
 use crate::key::SessionKey;
 use crate::runs::Which;
@@ -58,6 +58,12 @@ pub struct SessionInfo {
     pub cwd: Option<String>,
     pub pid: Option<i64>,
     pub message_count: usize,
+}
+
+impl RunAddress {
+    pub fn of(listing: Listing, which: Which) -> Self {
+        Self { key: listing.key, which, archive: listing.archive }
+    }
 }
 
 impl Question for LookQuestion {

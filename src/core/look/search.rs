@@ -46,6 +46,15 @@ pub struct StoreFailure {
     pub error: Error,
 }
 
+impl Found {
+    /// Fails if a store that all agents share could not be searched. One agent's damaged store spoils only its own
+    /// sessions, when they are looked at.
+    pub fn check_shared_stores(&self) -> Result<()> {
+        let shared = self.failures.iter().find(|failure| failure.agent.is_none());
+        shared.map_or(Ok(()), |failure| Err(failure.error.clone()))
+    }
+}
+
 impl Question for SearchQuestion {
     type Answer = Found;
 

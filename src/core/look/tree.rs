@@ -70,11 +70,10 @@ impl Question for TreeQuestion {
 }
 
 impl TreeQuestion {
-    /// An agent whose store is damaged spoils only its own sessions, when they are looked at.
     fn search(&self, disk: &mut Disk, search: Search) -> Result<Vec<Listing>> {
         let found = SearchQuestion { home: self.home.clone(), search, agent: None }.ask(disk)?;
-        let failure = found.failures.into_iter().find(|failure| failure.agent.is_none());
-        failure.map_or(Ok(found.listings), |failure| Err(failure.error))
+        found.check_shared_stores()?;
+        Ok(found.listings)
     }
 
     fn unannounced(&self, disk: &mut Disk, parent: &SessionKey, since: Time) -> Result<Vec<Time>> {

@@ -224,9 +224,12 @@ pub enum Reply {
 }
 
 impl Group {
-    /// For a parent that is not known: its report says why.
-    pub fn of_one(report: Report) -> Self {
-        Self { status: GroupStatus::Closed, woke_for: None, sessions: vec![report], pending: Vec::new(), hint: None }
+    /// As a check would give it: closed unless one of the sessions is unfinished.
+    pub fn of(sessions: Vec<Report>) -> Self {
+        let unfinished = sessions.iter().filter_map(Report::unfinished);
+        let pending: Vec<_> = unfinished.map(|one| one.about.session_key.clone()).collect();
+        let status = if pending.is_empty() { GroupStatus::Closed } else { GroupStatus::Running };
+        Self { status, woke_for: None, sessions, pending, hint: None }
     }
 }
 
@@ -235,6 +238,10 @@ impl Reply {
     pub fn wakes(&self) -> impl Iterator<Item = String> {
         let has_woken = |report: &&Report| report.unfinished().is_some_and(|one| one.woke_for.is_some());
         self.reports().iter().filter(has_woken).filter_map(Report::news_id)
+    }
+
+    pub fn shorten(&mut self) {
+        self.reports_mut().iter_mut().for_each(Report::shorten);
     }
 
     pub fn reports(&self) -> &[Report] {
@@ -307,7 +314,7 @@ impl Report {
         Some(format!("{} {} {news}", about.session_key, about.lasting_name))
     }
 
-    /// Comes after redaction, which would not recognise half a token.
+    /// Clips the long texts other than the result. This comes after redaction, which would not recognise half a token.
     pub fn shorten(&mut self) {
         if let Some(text) = self.about_mut().and_then(|about| about.last_message.as_mut()) {
             clip(text, LAST_MESSAGE_CHARS);

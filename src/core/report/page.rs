@@ -26,7 +26,12 @@ impl Page {
 }
 
 /// Cuts the results from `offset` on to `room` code points in all. What short ones leave goes to the long ones.
-pub fn cut(reports: &mut [Report], offset: usize, mut room: usize) -> Result<()> {
+/// With neither, they stay whole.
+pub fn cut(reports: &mut [Report], offset: Option<usize>, room: Option<usize>) -> Result<()> {
+    if offset.is_none() && room.is_none() {
+        return Ok(());
+    }
+    let (offset, mut room) = (offset.unwrap_or(0), room.unwrap_or(usize::MAX));
     let mut results: Vec<_> = reports.iter_mut().filter_map(with_length).collect();
     results.sort_by_key(|(length, _)| *length);
     let count = results.len();

@@ -12,9 +12,10 @@ use super::notation::Notation;
 use super::room::Room;
 use super::time_limit::TimeLimit;
 use super::{Config, Tool, advice, definitions as plugin_tools, options};
-use crate::report::{Group, GroupStatus, Reply, Report};
+use crate::parse::parse;
+use crate::report::{Group, Reply, Report};
 use crate::time::Time;
-use crate::wait::options::{Mode, Options, parse};
+use crate::wait::options::{Mode, Options};
 use crate::wait::{self, Access, Call, CallSetup, Filter, Targets};
 use crate::{Error, Result, limits};
 
@@ -102,7 +103,7 @@ pub async fn call(
     let (mut arguments, sees_all) = (tidy(arguments, false), matches!(setup.access, Access::Everything));
     let after = arguments.as_object_mut().filter(|_| sees_all).and_then(|arguments| arguments.shift_remove("after"));
     let after = after.map(|typed| Time::typed(typed.as_str().unwrap_or_default())).transpose();
-    let after = after.map_err(|reason| Error::InvalidArgument(format!("after: {reason}.")))?;
+    let after = after.map_err(|reason| Error::bad_argument("after", reason))?;
     let arguments: Arguments = parse(arguments)?;
     setup.longest = time_limit.longest_call(arguments.codex_timeout);
     let options = Options { after, ..options(&arguments, &Config::default())? };
@@ -124,9 +125,6 @@ async fn list(call: &Call, after: Option<Time>) -> Result<Reply> {
     // What is at work comes first, so that it is never left out for what has ended.
     sessions.sort_by_key(|report| report.unfinished().is_none());
     let left_out = sessions.split_off(sessions.len().min(limits::TOOL_TARGETS)).len();
-    let pending: Vec<_> =
-        sessions.iter().filter_map(Report::unfinished).map(|one| one.about.session_key.clone()).collect();
-    let status = if pending.is_empty() { GroupStatus::Closed } else { GroupStatus::Running };
     let hint = (left_out > 0).then(|| format!("{left_out} older sessions are left out. Name one by its key or label."));
-    Ok(Reply::Group(Group { status, woke_for: None, sessions, pending, hint }))
+    Ok(Reply::Group(Group { hint, ..Group::of(sessions) }))
 }

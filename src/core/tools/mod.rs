@@ -32,9 +32,10 @@ use self::fit::{Fit, Wording};
 use self::harness::Harness;
 use self::notation::Notation;
 use crate::key::SessionKey;
+use crate::parse::parse;
 use crate::report::{Reply, WokeFor};
 use crate::time::Seconds;
-use crate::wait::options::{Mode, Options, parse};
+use crate::wait::options::{Mode, Options};
 use crate::wait::{self, CallSetup};
 use crate::{Error, Result};
 

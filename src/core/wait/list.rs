@@ -6,7 +6,8 @@ use std::time::Duration;
 use foldhash::HashSet;
 use futures_util::{StreamExt, stream};
 
-use super::{Call, children, read, resolve};
+use super::read::{self, LOOKS_AT_ONCE};
+use super::{Call, children};
 use crate::facts::{Listing, Outcome};
 use crate::key::SessionKey;
 use crate::look::{RunAddress, RunsQuestion, TreeQuestion};
@@ -17,8 +18,6 @@ use crate::targets::Target;
 use crate::time::Time;
 use crate::{Error, Result};
 
-/// Bounds the answers that are in memory at once.
-pub const LOOKS_AT_ONCE: usize = 64;
 /// A session with an end on record may still be at work if it was active this lately, as in a run without a gateway.
 pub const LATELY: Duration = Duration::from_hours(1);
 
@@ -34,7 +33,7 @@ pub struct Filter {
 }
 
 pub struct Listed {
-    /// The session's newest run that passes the filter.
+    /// The session's newest run that matches the filter.
     pub report: Report,
     /// With `since`, its others that do, so that totals can count them.
     pub earlier: Vec<Report>,
@@ -56,23 +55,18 @@ pub async fn list(call: &Call, filter: &Filter) -> Result<Result<Vec<Listed>, Re
         },
         None => all(call).await?,
     };
-    listings.retain(|listing| filter.may_pass(listing));
+    listings.retain(|listing| filter.may_match(listing));
     if filter.since.is_some() {
         // A cron job's key then stands for all of its runs, which must not count twice.
         let keys: HashSet<_> = listings.iter().map(|listing| listing.key.clone()).collect();
-        listings.retain(|one| one.key == one.key.without_cron_run() || !keys.contains(&one.key.without_cron_run()));
+        listings.retain(|one| !one.key.is_cron_run() || !keys.contains(&one.key.without_cron_run()));
     }
     let mut looks = stream::iter(listings).map(|listing| look(call, listing, filter)).buffered(LOOKS_AT_ONCE);
     let mut listed = Vec::new();
     while let Some(one) = looks.next().await {
         listed.extend(one);
     }
-    // A failed cron run keeps a session of its own beside its job's.
-    let is_of_job =
-        |one: &Listed| one.report.about().is_none_or(|about| about.session_key == about.session_key.without_cron_run());
-    let run_id = |one: &Listed| one.report.about()?.run_id.clone();
-    let of_jobs: HashSet<_> = listed.iter().filter(|one| is_of_job(one)).filter_map(run_id).collect();
-    listed.retain(|one| is_of_job(one) || run_id(one).is_none_or(|id| !of_jobs.contains(&id)));
+    drop_repeated_cron_runs(&mut listed);
     listed.sort_by_key(|one| {
         Reverse(one.report.about().and_then(|about| about.started_at.or(about.ended_at).or(about.last_used_at)))
     });
@@ -80,18 +74,26 @@ pub async fn list(call: &Call, filter: &Filter) -> Result<Result<Vec<Listed>, Re
     Ok(Ok(if call.terms.tree { family::in_tree_order(listed, |one| &one.report) } else { listed }))
 }
 
+/// A failed cron run keeps a session of its own beside its job's.
+fn drop_repeated_cron_runs(listed: &mut Vec<Listed>) {
+    let is_of_job = |one: &Listed| one.report.about().is_none_or(|about| !about.session_key.is_cron_run());
+    let run_id = |one: &Listed| one.report.about()?.run_id.clone();
+    let of_jobs: HashSet<_> = listed.iter().filter(|one| is_of_job(one)).filter_map(run_id).collect();
+    listed.retain(|one| is_of_job(one) || run_id(one).is_none_or(|id| !of_jobs.contains(&id)));
+}
+
 pub fn may_be_active(listing: &Listing) -> bool {
     listing.is_open || listing.active_at >= Time::now() - LATELY
 }
 
 impl Filter {
-    fn may_pass(&self, listing: &Listing) -> bool {
+    fn may_match(&self, listing: &Listing) -> bool {
         let is_recent = |since| listing.is_open || listing.active_at >= since - LATELY;
         (!self.active || may_be_active(listing)) && self.since.is_none_or(is_recent)
     }
 
-    /// What cannot be read may be what was asked for, so it passes.
-    fn passes(&self, report: &Report) -> bool {
+    /// What cannot be read may be what was asked for, so it matches.
+    fn matches(&self, report: &Report) -> bool {
         let Report::Closed(closed) = report else { return report.unfinished().is_none() || self.outcomes.is_empty() };
         let last_active_at = closed.about.ended_at.or(closed.about.last_used_at).or(closed.about.started_at);
         !self.active
@@ -101,7 +103,7 @@ impl Filter {
 }
 
 async fn look(call: &Call, listing: Listing, filter: &Filter) -> Option<Listed> {
-    let newest = resolve::address(listing, Which::Newest);
+    let newest = RunAddress::of(listing, Which::Newest);
     let mut reports = Vec::from_iter(brief_report(call, newest.clone()).await);
     if let Some(since) = filter.since.filter(|_| !filter.active)
         && let Ok(runs) =
@@ -113,21 +115,17 @@ async fn look(call: &Call, listing: Listing, filter: &Filter) -> Option<Listed> 
         }
     }
     let mut names = HashSet::default();
-    reports
-        .retain(|report| names.insert(report.about().map(|about| about.lasting_name.clone())) && filter.passes(report));
+    reports.retain(|report| {
+        names.insert(report.about().map(|about| about.lasting_name.clone())) && filter.matches(report)
+    });
     let mut reports = reports.into_iter();
     Some(Listed { report: reports.next()?, earlier: reports.collect() })
 }
 
 async fn brief_report(call: &Call, address: RunAddress) -> Option<Report> {
-    let mut report = report_or_error(call, address).await?.without_result();
+    let mut report = read::report_or_error(call, address).await?.without_result();
     report.shorten();
     Some(report)
-}
-
-async fn report_or_error(call: &Call, address: RunAddress) -> Option<Report> {
-    let key = address.key.clone();
-    read::report(call, address).await.unwrap_or_else(|error| Some(Report::of_error(&key, &error)))
 }
 
 async fn tree(call: &Call, root: SessionKey) -> Result<Vec<Listing>> {
@@ -143,28 +141,15 @@ async fn tree(call: &Call, root: SessionKey) -> Result<Vec<Listing>> {
 async fn all(call: &Call) -> Result<(Vec<Listing>, Vec<Report>)> {
     let found = read::retrying(call, || async {
         let found = read::once(call, &read::search(call, Search::All, None)).await?;
-        let fatal = found.failures.iter().find(|failure| failure.agent.is_none() || found.listings.is_empty());
-        fatal.map_or(Ok(found.clone()), |failure| Err(failure.error.clone()))
+        found.check_shared_stores()?;
+        match found.failures.first() {
+            Some(failure) if found.listings.is_empty() => Err(failure.error.clone()),
+            _ => Ok(found),
+        }
     })
     .await?;
     let unreadable = found.failures.iter().map(|failure| {
         Report::of_error(&format!("agent:{}", failure.agent.as_deref().unwrap_or_default()), &failure.error)
     });
     Ok((found.listings.clone(), unreadable.collect()))
-}
-
-/// What `keep` makes of each session's newest run, in order.
-pub async fn look_at_each<T>(
-    call: &Call,
-    listings: Vec<Listing>,
-    keep: impl Fn(Listing, Report) -> Option<T>,
-) -> Vec<T> {
-    let look = |listing: Listing| async move {
-        (report_or_error(call, resolve::address(listing.clone(), Which::Newest)).await, listing)
-    };
-    let (mut looks, mut kept) = (stream::iter(listings).map(look).buffered(LOOKS_AT_ONCE), Vec::new());
-    while let Some((report, listing)) = looks.next().await {
-        kept.extend(report.and_then(|report| keep(listing, report)));
-    }
-    kept
 }

@@ -1,19 +1,24 @@
 //! Waiting and checking, as every front end does it.
 //!
-//! `resolve` finds the session that a target means, `member` follows one run, and `group` ends a call when its
-//! members have said enough. `children` and `list` serve the calls that name no session. `tree` and `watch` find
-//! new runs as they come, and `tracker` follows those.
+//! `resolve` finds the run that a target means, `member` follows one run, `group` follows several, and `conclusion`
+//! says when that is over. `children`, `own_children` and `list` serve the calls that name no runs. `tree` and `watch`
+//! find new runs as they come, and `tracker` follows those.
 
 mod access;
 mod call;
 mod children;
+mod conclusion;
 mod group;
 mod list;
 mod member;
+mod newcomers;
+mod news;
 pub mod options;
+mod own_children;
 mod read;
 mod resolve;
 mod restart_grace;
+mod starvation;
 mod tracker;
 mod tree;
 mod wake_memory;
@@ -33,7 +38,6 @@ pub enum Targets {
     One(Target),
     Several(Vec<Target>),
     ChildrenOf(Target),
-    /// A wait takes those whose end the caller has not heard of, and a check lists them all.
     OwnChildren,
 }
 
@@ -57,7 +61,7 @@ pub async fn run(call: &Call, targets: Targets) -> Result<Reply> {
             Reply::Group(group::gather(call, targets.into_iter().map(Subject::Named).collect(), None).await?)
         }
         Targets::ChildrenOf(parent) => Reply::Group(Box::pin(children::of(call, &parent)).await?),
-        Targets::OwnChildren => Reply::Group(Box::pin(children::of_caller(call)).await?),
+        Targets::OwnChildren => Reply::Group(Box::pin(own_children::gather(call)).await?),
     };
     access::hide_relatives(call, reply.reports_mut()).await?;
     Ok(reply)

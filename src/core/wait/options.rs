@@ -2,21 +2,15 @@
 
 use std::time::Duration;
 
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::Value;
-
 use super::call::Terms;
 use super::{Call, CallSetup, Targets, Watched};
 use crate::report::artifacts::Glob;
-use crate::report::page;
-use crate::report::{Reply, Report};
 use crate::targets::Target;
 use crate::time::{Seconds, Time};
 use crate::{Error, Result, limits};
 
-pub const DEFAULT_TIMEOUT: Seconds = Seconds(Duration::from_mins(10));
-pub const DEFAULT_POLL: Seconds = Seconds(Duration::from_secs(5));
+const DEFAULT_TIMEOUT: Seconds = Seconds(Duration::from_mins(10));
+const DEFAULT_POLL: Seconds = Seconds(Duration::from_secs(5));
 /// For a watch without a timeout.
 const FOREVER: Seconds = Seconds(Duration::from_hours(24 * 365 * 25));
 const FASTEST_POLL: Duration = Duration::from_millis(10);
@@ -38,22 +32,10 @@ pub struct Options {
     pub max_result_chars: Option<usize>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Mode {
     Wait,
     Check,
-}
-
-/// Deserializes, with errors that name the argument.
-pub fn parse<T: DeserializeOwned>(value: Value) -> Result<T> {
-    serde_path_to_error::deserialize(value).map_err(|error| {
-        let reason = error.inner().to_string().replace("expected usize", "expected a whole number, 0 or more");
-        Error::InvalidArgument(match error.path().to_string().as_str() {
-            "." => format!("Bad options: {reason}."),
-            name => format!("{name}: {reason}."),
-        })
-    })
 }
 
 impl Options {
@@ -123,14 +105,5 @@ impl Options {
             )));
         }
         Ok(Watched::Sessions { parent })
-    }
-
-    /// Shortens the reports. Results stay whole unless a page was asked for.
-    pub fn page(&self, reply: &mut Reply) -> Result<()> {
-        reply.reports_mut().iter_mut().for_each(Report::shorten);
-        if self.result_offset.is_none() && self.max_result_chars.is_none() {
-            return Ok(());
-        }
-        page::cut(reply.reports_mut(), self.result_offset.unwrap_or(0), self.max_result_chars.unwrap_or(usize::MAX))
     }
 }

@@ -21,6 +21,10 @@ pub const SECOND_LOOK: Duration = Duration::from_millis(300);
 const RETRY_EVERY: Duration = Duration::from_millis(100);
 /// How long a read may take on a stalled disk, even past the call's deadline.
 const SLOWEST_READ: Duration = Duration::from_secs(15);
+/// Stores date their rows a little before they write them.
+pub const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
+/// Bounds the answers that are in memory at once.
+pub const LOOKS_AT_ONCE: usize = 64;
 
 /// A reading that is no error.
 pub struct Answered<Q: Question>(Arc<Reading<Q>>);
@@ -65,11 +69,13 @@ pub async fn retrying<T, Attempt: Future<Output = Result<T>>>(call: &Call, attem
     }
 }
 
+/// One attempt.
 pub async fn once<Q: Question>(call: &Call, question: &Q) -> Result<Answered<Q>> {
     let reading = timeout_at(call.deadline.max(Instant::now() + SLOWEST_READ), call.engine.read(question)).await;
     Answered::new(reading.map_err(|_| Error::Slow { path: call.home.state_dir.clone() })?)
 }
 
+/// The present answer, with retries.
 pub async fn now<Q: Question>(call: &Call, question: &Q) -> Result<Answered<Q>> {
     retrying(call, || once(call, question)).await
 }
@@ -86,6 +92,16 @@ pub fn search(call: &Call, search: Search, agent: Option<String>) -> SearchQuest
     SearchQuestion { home: call.home.clone(), search, agent }
 }
 
+/// Like `now`, and a store that all agents share must be among those that were searched.
+pub async fn sessions(call: &Call, question: &SearchQuestion) -> Result<Answered<SearchQuestion>> {
+    retrying(call, || async {
+        let found = once(call, question).await?;
+        found.check_shared_stores()?;
+        Ok(found)
+    })
+    .await
+}
+
 /// One look at a run, with no grace for a gateway that is gone. `None` if there is no such session.
 pub async fn report(call: &Call, address: RunAddress) -> Result<Option<Report>> {
     let answered = now(call, &LookQuestion { home: call.home.clone(), address }).await?;
@@ -93,4 +109,10 @@ pub async fn report(call: &Call, address: RunAddress) -> Result<Option<Report>> 
         Some(evidence) => Report::new(session, evidence, &verdict::judge(evidence, answered.read_at())),
         None => Report::awaited(session.key.clone(), Some(session)),
     }))
+}
+
+/// Like `report`, with an error as a report too.
+pub async fn report_or_error(call: &Call, address: RunAddress) -> Option<Report> {
+    let key = address.key.clone();
+    report(call, address).await.unwrap_or_else(|error| Some(Report::of_error(&key, &error)))
 }

@@ -1,11 +1,9 @@
 //! From a target to the one run that it means, or to why there is none.
 
 use std::cmp::Reverse;
-use std::time::Duration;
 
-use super::read::{self, Answered};
-use super::{Access, Call, access, children};
-use crate::facts::Listing;
+use super::read::{self, Answered, WRITTEN_WITHIN};
+use super::{Access, Call, access, news};
 use crate::look::{RunAddress, SearchQuestion};
 use crate::report::Report;
 use crate::runs::Which;
@@ -14,9 +12,8 @@ use crate::targets::{Match, Rank, Strictness, Target};
 use crate::time::Time;
 use crate::{Error, Result};
 
+/// How many keys an `ambiguous` report names.
 const CANDIDATES: usize = 20;
-/// Stores date their rows a little before they write them.
-pub const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
 
 pub enum Resolution {
     One(RunAddress),
@@ -29,13 +26,13 @@ pub async fn resolve(call: &Call, target: &Target, may_yet_appear: bool) -> Resu
     let strictness = strictness(call, may_yet_appear);
     let mut searches: Vec<_> = target.exact_searches();
     if let Some(caller) = call.caller() {
-        searches.push(children::recent(caller));
+        searches.push(news::children_search(caller));
         searches.extend((!target.is_full_key()).then(|| Search::ChildrenOf(caller.clone(), None)));
     }
     searches.extend(target.wider_searches());
     let mut failure = None;
     for search in searches {
-        // A fragment counts only among all the sessions that may contain it.
+        // Only a search that gives every session with that part in its key can show that the part is unambiguous.
         let is_complete = matches!(search, Search::All | Search::Prefix(_));
         let (mut matches, error) = matches_in(call, target, search, strictness).await?;
         matches.retain(|found| is_complete || found.rank < Rank::Fragment);
@@ -72,7 +69,7 @@ async fn matches_in(
         read::once(call, &read::search(call, search.clone(), target.agent.clone())).await?
     };
     let mut matches = target.matches(&found.listings, strictness);
-    // The scan is not made again, so what has appeared since is read apart.
+    // A call scans only once, so the sessions that have changed since then are searched separately.
     if search == Search::All && call.began.elapsed() > read::SECOND_LOOK {
         let mut recent = target.matches(&read::once(call, &recent(call, target)).await?.listings, strictness);
         matches.retain(|old| !recent.iter().any(|new| new.listing.key == old.listing.key && new.rank <= old.rank));
@@ -82,6 +79,7 @@ async fn matches_in(
     let concerns_target = |agent: &Option<String>| agent.is_none() || target.agent.is_none() || *agent == target.agent;
     let failures: Vec<_> = found.failures.iter().filter(|failure| concerns_target(&failure.agent)).cloned().collect();
     let failure = access::first_failure(call, &failures).cloned();
+    // The next attempt must scan again, as the store may be readable by then.
     if failure.is_some() && search == Search::All && matches.is_empty() {
         call.scan.lock().await.take();
     }
@@ -138,11 +136,7 @@ async fn choose(call: &Call, target: &Target, mut matches: Vec<Match>) -> Result
     }
     let Some(Match { listing, which, .. }) = matches.pop() else { return Ok(Resolution::Nothing) };
     access::refuse_deadlock(call, &listing).await?;
-    Ok(Resolution::One(address(listing, which.or(call.terms.after.map(Which::After)).unwrap_or(Which::Newest))))
-}
-
-pub fn address(listing: Listing, which: Which) -> RunAddress {
-    RunAddress { key: listing.key, which, archive: listing.archive }
+    Ok(Resolution::One(RunAddress::of(listing, which.or(call.terms.after.map(Which::After)).unwrap_or(Which::Newest))))
 }
 
 /// Keeps the children with a run that started after `after`, and of each parent's only the earliest.
@@ -152,7 +146,7 @@ async fn first_after(call: &Call, matches: Vec<Match>, after: Time) -> Result<Ve
         if found.listing.parent.is_none() {
             counted.push((None, found));
         } else if found.listing.active_at >= after || found.listing.is_open {
-            let report = read::report(call, address(found.listing.clone(), Which::After(after))).await?;
+            let report = read::report(call, RunAddress::of(found.listing.clone(), Which::After(after))).await?;
             let started_at = report.and_then(|report| report.about()?.started_at);
             counted.extend(started_at.is_some().then_some((started_at, found)));
         }
@@ -169,8 +163,8 @@ async fn first_after(call: &Call, matches: Vec<Match>, after: Time) -> Result<Ve
 
 async fn unfinished_or_newest(call: &Call, mut children: Vec<Match>) -> Result<Vec<Match>> {
     let mut unfinished = Vec::new();
-    for child in children.iter().filter(|child| children::may_have_news(&child.listing)) {
-        let report = read::report(call, address(child.listing.clone(), Which::Newest)).await?;
+    for child in children.iter().filter(|child| news::may_have_news(&child.listing)) {
+        let report = read::report(call, RunAddress::of(child.listing.clone(), Which::Newest)).await?;
         unfinished.extend(report.is_some_and(|report| report.unfinished().is_some()).then(|| child.clone()));
     }
     let newest = children.iter().map(|child| child.listing.spawned_at()).max();

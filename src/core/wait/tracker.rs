@@ -11,8 +11,8 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, stream};
 use tokio::sync::{mpsc, watch};
 
-use super::list::LOOKS_AT_ONCE;
 use super::member::{self, Member, Subject};
+use super::read::LOOKS_AT_ONCE;
 use super::{Call, read};
 use crate::Result;
 use crate::key::SessionKey;

@@ -8,10 +8,9 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::group::{self, Ending};
-use super::list::LOOKS_AT_ONCE;
-use super::read::{self, Answered};
-use super::resolve::{self, Resolution, WRITTEN_WITHIN};
+use super::conclusion::{self, EarlyEnd};
+use super::read::{self, Answered, LOOKS_AT_ONCE, WRITTEN_WITHIN};
+use super::resolve::{self, Resolution};
 use super::tracker::{Admit, Tell, Tracked, Tracker};
 use super::{Call, Targets, children};
 use crate::Result;
@@ -28,8 +27,9 @@ const FIRST_ANNOUNCE: Duration = Duration::from_mins(2);
 /// If the parent has had a turn since the child ended, how long after that turn to expect the announce.
 const NEXT_ANNOUNCE: Duration = Duration::from_secs(20);
 /// The pause between two readings of a tree. Each run is followed separately, so this delays no end.
-const REST: Duration = Duration::from_millis(20);
+const PAUSE: Duration = Duration::from_millis(20);
 
+/// A session whose descendants are followed.
 struct Root {
     key: SessionKey,
     /// Descendants that were spawned earlier do not count.
@@ -41,7 +41,9 @@ struct Root {
 }
 
 enum TreeEvent {
+    /// The search for a target is over: with its run, or the report that says why there is none.
     Found(SessionKey, Result<Result<RunAddress, Report>>),
+    /// The tree of the root at this position may have changed.
     Changed(usize, Result<()>),
 }
 
@@ -55,7 +57,8 @@ struct Trees<'a> {
     of_one_run: HashSet<SessionKey>,
     /// Those whose run has just ended, and which may have a message in the queue.
     just_ended: HashSet<SessionKey>,
-    sought: usize,
+    /// How many targets have yet to be found.
+    unresolved: usize,
     events: FuturesUnordered<BoxFuture<'a, TreeEvent>>,
 }
 
@@ -64,19 +67,19 @@ pub async fn follow(call: &Call, targets: Targets, tell: Option<Tell<'_>>) -> Re
     let (tracker, events) = (Tracker::new(call, tell), FuturesUnordered::new());
     let (roots, sessions) = (Vec::new(), HashSet::default());
     let (of_one_run, just_ended) = <_>::default();
-    let mut trees = Trees { call, tracker, roots, sessions, of_one_run, just_ended, sought: 0, events };
+    let mut trees = Trees { call, tracker, roots, sessions, of_one_run, just_ended, unresolved: 0, events };
     match targets {
         Targets::One(target) => trees.find(vec![target]).await?,
         Targets::Several(targets) => trees.find(targets).await?,
         Targets::ChildrenOf(parent) => match children::family(call, &parent).await? {
-            Ok((key, _)) => trees.plant(key, call.terms.after, None).await?,
+            Ok((key, _)) => trees.add_root(key, call.terms.after, None).await?,
             Err(report) => trees.tracker.give_up(report.key().into(), Ok(report)),
         },
         Targets::OwnChildren => {}
     }
-    let ending = trees.run().await?;
+    let early_end = trees.run().await?;
     trees.tracker.stop().await;
-    trees.conclude(ending).await
+    trees.conclude(early_end).await
 }
 
 impl Trees<'_> {
@@ -90,7 +93,7 @@ impl Trees<'_> {
                 continue;
             }
             let mut member = self.tracker.member(0);
-            self.sought += 1;
+            self.unresolved += 1;
             self.events.push(Box::pin(async move {
                 TreeEvent::Found(target.text.as_str().into(), member.find(&target).await)
             }));
@@ -109,17 +112,17 @@ impl Trees<'_> {
             // A cron job's name means its newest run, which has nothing to do with the children of the one before.
             let run = self.tracker.runs.values().find(|run| run.key == address.key && address.key.cron_job().is_some());
             let since = address.which.since().or_else(|| run?.name.as_ref()?.started_at);
-            self.plant(address.key, since, Some(address.which)).await?;
+            self.add_root(address.key, since, Some(address.which)).await?;
         }
         Ok(())
     }
 
     /// `which` is `None` if only the root's descendants were asked for.
-    async fn plant(&mut self, key: SessionKey, spawned_from: Option<Time>, which: Option<Which>) -> Result<()> {
+    async fn add_root(&mut self, key: SessionKey, spawned_from: Option<Time>, which: Option<Which>) -> Result<()> {
         let (home, lately) = (self.call.home.clone(), self.call.began_at - FIRST_ANNOUNCE - WRITTEN_WITHIN);
         let mut question = TreeQuestion { home, parents: vec![key.clone()], since: spawned_from, runs_of_root: None };
         let mut descendants = read::now(self.call, &question).await?.descendants.clone();
-        descendants.retain(|child| counts(child, spawned_from));
+        descendants.retain(|child| spawned_from.is_none_or(|time| child.was_spawned_from(time)));
         // Later readings skip idle sessions, so the parents are listed here, or their children would be missed.
         question.parents.extend(descendants.iter().filter_map(|child| child.parent.clone()).collect::<HashSet<_>>());
         question.since = Some(lately.max(spawned_from.unwrap_or(lately)));
@@ -129,28 +132,28 @@ impl Trees<'_> {
             since: which.since().unwrap_or(self.call.began_at),
         });
         descendants.sort_by_key(Listing::spawned_at);
-        let addresses = descendants.into_iter().map(|child| resolve::address(child, Which::Newest));
+        let addresses = descendants.into_iter().map(|child| RunAddress::of(child, Which::Newest));
         self.tracker.admit(addresses.collect(), Admit::All).await;
         let is_whole_session = which == Some(Which::Newest);
         self.roots.push(Root { key, spawned_from, is_whole_session, question, seen: None });
         let (index, call) = (self.roots.len() - 1, self.call);
-        self.take_in(index, read::now(call, &self.roots[index].question).await?).await;
-        self.follow_tree(index);
+        self.apply_reading(index, read::now(call, &self.roots[index].question).await?).await;
+        self.await_change(index);
         Ok(())
     }
 
-    fn follow_tree(&mut self, index: usize) {
+    fn await_change(&mut self, index: usize) {
         let (call, Root { question, seen: Some(seen), .. }) = (self.call, &self.roots[index]) else { return };
         let (question, seen) = (question.clone(), seen.clone());
         self.events.push(Box::pin(async move {
-            sleep(REST).await;
-            // A newer reading may have been taken in meanwhile, so the change is only a sign to read again.
+            sleep(PAUSE).await;
+            // A newer reading may have been applied meanwhile, so the change is only a sign to read again.
             TreeEvent::Changed(index, read::next(call, &question, &seen).await.map(drop))
         }));
     }
 
-    /// Says whether the tree had changed.
-    async fn take_in(&mut self, index: usize, tree: Answered<TreeQuestion>) -> bool {
+    /// Follows the runs that are new in this reading of a tree. Says whether it differs from the last.
+    async fn apply_reading(&mut self, index: usize, tree: Answered<TreeQuestion>) -> bool {
         let root = &mut self.roots[index];
         let before = root.seen.replace(tree.clone());
         if before.as_deref() == Some(&*tree) {
@@ -161,7 +164,7 @@ impl Trees<'_> {
         let is_changed = |child: &&Listing| before.get(&child.key) != Some(child);
         let (mut new, mut known): (Vec<_>, Vec<_>) =
             tree.descendants.iter().filter(is_changed).partition(|child| !self.tracker.knows(&child.key));
-        new.retain(|child| counts(child, root.spawned_from));
+        new.retain(|child| root.spawned_from.is_none_or(|time| child.was_spawned_from(time)));
         new.sort_by_key(|child| child.spawned_at());
         known.retain(|child| child.active_at >= self.call.began_at || child.is_open);
         if let Some(RunsQuestion { since, .. }) = &root.question.runs_of_root {
@@ -175,36 +178,37 @@ impl Trees<'_> {
         true
     }
 
-    async fn run(&mut self) -> Result<Ending> {
+    /// Returns at the deadline, when all is over, or else with the reason to end early.
+    async fn run(&mut self) -> Result<Option<EarlyEnd>> {
         let call = self.call;
         let may_end_early = call.terms.fail_fast || call.terms.min_finished.is_some();
         loop {
-            if may_end_early && let Some(ending) = self.early_ending() {
-                return Ok(ending);
+            if may_end_early && let Some(early_end) = self.early_end() {
+                return Ok(Some(early_end));
             }
             let mut look_at = None;
-            if self.tracker.is_idle() && self.sought == 0 {
+            if self.tracker.is_idle() && self.unresolved == 0 {
                 if Instant::now() >= call.deadline {
-                    return Ok(Ending::TimeUp);
+                    return Ok(None);
                 }
-                if self.has_changed().await? || self.has_queued().await {
+                if self.has_changed().await? || self.follow_queued().await {
                     continue;
                 }
                 let due_for = self.announces_due().map(|(_, until)| until.since(Time::now())).min();
                 look_at = match due_for {
                     Some(due_for) => Some(call.deadline.min(Instant::now() + due_for)),
                     None if self.expects_more() => Some(call.deadline),
-                    None => return Ok(Ending::TimeUp),
+                    None => return Ok(None),
                 };
             }
-            if let Some(ending) = self.step(look_at).await? {
-                return Ok(ending);
+            if let Some(early_end) = self.step(look_at).await? {
+                return Ok(Some(early_end));
             }
         }
     }
 
-    /// Takes in the next thing that happens.
-    async fn step(&mut self, look_at: Option<Instant>) -> Result<Option<Ending>> {
+    /// Handles the next thing that happens.
+    async fn step(&mut self, look_at: Option<Instant>) -> Result<Option<EarlyEnd>> {
         let call = self.call;
         tokio::select! {
             biased;
@@ -212,7 +216,7 @@ impl Trees<'_> {
                 let Tracked { key, result, .. } = &self.tracker.runs[&position];
                 let unfinished = result.iter().flatten().find_map(Report::unfinished);
                 if let Some(unfinished) = unfinished {
-                    return Ok(unfinished.woke_for.map(Ending::Woken));
+                    return Ok(unfinished.woke_for.map(EarlyEnd::Woken));
                 }
                 self.just_ended.extend((!self.of_one_run.contains(key)).then(|| key.clone()));
                 if self.sessions.contains(key) {
@@ -221,7 +225,7 @@ impl Trees<'_> {
             }
             Some(event) = self.events.next() => match event {
                 TreeEvent::Found(key, found) => {
-                    self.sought -= 1;
+                    self.unresolved -= 1;
                     match found {
                         Ok(Ok(address)) => self.admit(vec![address]).await?,
                         Ok(Err(report)) => self.tracker.give_up(key, Ok(report)),
@@ -230,8 +234,8 @@ impl Trees<'_> {
                 }
                 TreeEvent::Changed(index, changed) => {
                     changed?;
-                    self.take_in(index, read::now(call, &self.roots[index].question).await?).await;
-                    self.follow_tree(index);
+                    self.apply_reading(index, read::now(call, &self.roots[index].question).await?).await;
+                    self.await_change(index);
                 }
             },
             () = sleep_until(look_at.unwrap_or(call.deadline)), if look_at.is_some() => {}
@@ -243,22 +247,20 @@ impl Trees<'_> {
     async fn has_changed(&mut self) -> Result<bool> {
         let mut has_changed = false;
         for index in 0..self.roots.len() {
-            has_changed |= self.take_in(index, read::now(self.call, &self.roots[index].question).await?).await;
+            has_changed |= self.apply_reading(index, read::now(self.call, &self.roots[index].question).await?).await;
         }
         Ok(has_changed)
     }
 
-    /// A message that awaits its turn is no run yet, but its session is not over.
-    async fn has_queued(&mut self) -> bool {
+    /// A message that awaits its turn is no run yet, but its session is not over. Says whether there was one.
+    async fn follow_queued(&mut self) -> bool {
         let addresses = self.just_ended.drain().map(|key| RunAddress { key, which: Which::Newest, archive: None });
         self.tracker.admit(addresses.collect(), Admit::AtWork).await;
         !self.tracker.is_idle()
     }
 
-    /// With `after`, the first descendant may be yet to come.
     fn expects_more(&self) -> bool {
-        let wanted = self.call.terms.min_finished.unwrap_or(1);
-        self.call.terms.after.is_some() && !self.roots.is_empty() && self.tracker.runs.len() < wanted
+        !self.roots.is_empty() && conclusion::expects_more(self.call, self.tracker.runs.len())
     }
 
     /// The parents that are about to get a turn for a child's end, and until when that is believed.
@@ -272,16 +274,16 @@ impl Trees<'_> {
         })
     }
 
-    fn early_ending(&self) -> Option<Ending> {
+    fn early_end(&self) -> Option<EarlyEnd> {
         let mut closed = HashSet::default();
         let mut results = latest_of_each(&self.tracker).into_iter().filter_map(|run| run.result.as_ref());
-        results.find_map(|result| group::ending_for(self.call, result, &mut closed))
+        results.find_map(|result| conclusion::early_end(self.call, result, &mut closed))
     }
 
-    async fn conclude(mut self, ending: Ending) -> Result<Group> {
-        while self.sought > 0 {
+    async fn conclude(mut self, early_end: Option<EarlyEnd>) -> Result<Group> {
+        while self.unresolved > 0 {
             if let Some(TreeEvent::Found(key, found)) = self.events.next().await {
-                self.sought -= 1;
+                self.unresolved -= 1;
                 let awaited = |address: RunAddress| Report::awaited(address.key, None);
                 self.tracker.give_up(key, found.map(|found| found.map_or_else(|report| report, awaited)));
             }
@@ -289,20 +291,17 @@ impl Trees<'_> {
         let runs = latest_of_each(&self.tracker).into_iter();
         let results = runs.filter_map(|run| Some((run.key.to_string(), run.result.clone()?)));
         let awaiting_announce = self.announces_due().map(|(parent, _)| parent.clone()).collect();
-        let mut group = group::conclude(self.call, results.collect(), ending, awaiting_announce, self.expects_more())?;
+        let mut group =
+            conclusion::group(self.call, results.collect(), early_end, awaiting_announce, self.expects_more())?;
         group.sessions = family::in_tree_order(group.sessions, |report| report);
         Ok(group)
     }
 }
 
-fn counts(child: &Listing, spawned_from: Option<Time>) -> bool {
-    spawned_from.is_none_or(|since| !child.runs.is_empty() && child.spawned_at() >= since)
-}
-
 /// The run that stands for each session: one that is unfinished, else the last that had something to say.
 /// A run that was named by its id stands for itself.
 fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
-    let weight = |run: &Tracked| {
+    let precedence = |run: &Tracked| {
         let name = run.name.as_ref();
         let is_unasked = name.is_some_and(RunName::is_unasked);
         let (is_open, has_news) = match &run.result {
@@ -321,7 +320,7 @@ fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
         }
         let position = *positions.entry(&run.key).or_insert(latest.len());
         match latest.get_mut(position) {
-            Some(known) if weight(run) >= weight(known) => *known = run,
+            Some(known) if precedence(run) >= precedence(known) => *known = run,
             Some(_) => {}
             None => latest.push(run),
         }

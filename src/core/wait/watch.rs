@@ -5,25 +5,24 @@ use std::time::Duration;
 use foldhash::{HashMap, HashSet};
 use tokio::time::{Instant, sleep, sleep_until};
 
-use super::read::{self, Answered};
-use super::resolve::{self, WRITTEN_WITHIN};
+use super::read::{self, Answered, WRITTEN_WITHIN};
 use super::tracker::{Admit, Tell, Tracker};
 use super::{Call, Targets, access, children, list, tree};
 use crate::Result;
 use crate::facts::Listing;
 use crate::key::SessionKey;
-use crate::look::{SearchQuestion, StoreFailure};
+use crate::look::{RunAddress, SearchQuestion, StoreFailure};
 use crate::report::{Group, Report};
 use crate::runs::Which;
 use crate::stores::Search;
 use crate::targets::Target;
 use crate::time::Time;
 
-/// On a gateway that is never quiet, the search for new runs gets one part in this many of the time.
-const SEARCH_SHARE: u32 = 40;
-const LONGEST_REST: Duration = Duration::from_secs(1);
+/// After a search for new runs comes a pause this many times as long, which bounds its cost on a busy gateway.
+const PAUSE_PER_SEARCH: u32 = 40;
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 /// How far back a store is searched once it can be read again.
-const CATCH_UP: Duration = Duration::from_hours(1);
+const LONGEST_CATCH_UP: Duration = Duration::from_hours(1);
 
 pub enum Watched {
     /// Until all have closed.
@@ -50,37 +49,38 @@ pub async fn watch(call: &Call, watched: Watched, tell: Tell<'_>) -> Result<Opti
             Ok((key, _)) => Some(key),
             Err(report) => {
                 tell(report.clone());
-                return Ok(Some(Group::of_one(report)));
+                return Ok(Some(Group::of(vec![report])));
             }
         },
     };
     let mut tracker = Tracker::new(call, Some(tell));
-    Box::pin(Scope { call, parent }.follow(&mut tracker)).await?;
+    Box::pin(Watch { call, parent }.follow(&mut tracker)).await?;
     tracker.stop().await;
     Ok(None)
 }
 
-struct Scope<'a> {
+/// A watch without targets.
+struct Watch<'a> {
     call: &'a Call,
     parent: Option<SessionKey>,
 }
 
-impl Scope<'_> {
+impl Watch<'_> {
     async fn follow(&self, tracker: &mut Tracker<'_>) -> Result<()> {
         let call = self.call;
         let start = call.terms.after.unwrap_or(call.began_at);
         if call.terms.after.is_none() {
-            let addresses = self.at_work().await?.into_iter().map(|listing| resolve::address(listing, Which::Newest));
+            let addresses = self.at_work().await?.into_iter().map(|listing| RunAddress::of(listing, Which::Newest));
             tracker.admit(addresses.collect(), Admit::AtWork).await;
         }
         // Each search reaches back to before the last one, however long this process was held up in between.
         let (mut since, mut seen) = (start - WRITTEN_WITHIN, None::<HashMap<SessionKey, Listing>>);
-        let mut blind = HashSet::default();
+        let mut unreadable_agents = HashSet::default();
         loop {
             let (searched_at, began) = (Time::now(), Instant::now());
             let question = read::search(call, self.search(since.whole_minute()), None);
-            let found = self.read(&question, &mut blind, tracker).await?;
-            let rest = (began.elapsed() * SEARCH_SHARE).min(LONGEST_REST);
+            let found = self.read(&question, &mut unreadable_agents, tracker).await?;
+            let pause = (began.elapsed() * PAUSE_PER_SEARCH).min(LONGEST_PAUSE);
             let is_changed = |listing: &&Listing| match &seen {
                 Some(seen) => seen.get(&listing.key) != Some(listing),
                 None => listing.active_at >= since,
@@ -90,15 +90,15 @@ impl Scope<'_> {
             let unread = tracker.refresh(keys.into_iter().collect(), since.max(start)).await;
             let read = found.listings.iter().filter(|listing| !unread.contains(&listing.key.without_cron_run()));
             seen = Some(read.map(|listing| (listing.key.clone(), listing.clone())).collect());
-            since = if blind.is_empty() && unread.is_empty() {
+            since = if unreadable_agents.is_empty() && unread.is_empty() {
                 searched_at - WRITTEN_WITHIN
             } else {
-                since.max(searched_at - CATCH_UP)
+                since.max(searched_at - LONGEST_CATCH_UP)
             };
             tracker.forget(since);
 
             let mut has_changed = std::pin::pin!(async {
-                sleep(rest).await;
+                sleep(pause).await;
                 read::next(call, &question, &found).await
             });
             loop {
@@ -112,27 +112,29 @@ impl Scope<'_> {
         }
     }
 
-    /// Tells of each agent whose store becomes unreadable, and keeps those in `blind`. The others are still watched.
+    /// Tells of each agent whose store becomes unreadable, and keeps those in `unreadable_agents`. The others are still watched.
     async fn read(
         &self,
         question: &SearchQuestion,
-        blind: &mut HashSet<Option<String>>,
+        unreadable_agents: &mut HashSet<Option<String>>,
         tracker: &mut Tracker<'_>,
     ) -> Result<Answered<SearchQuestion>> {
         let attempt = || async {
             let found = read::once(self.call, question).await?;
-            let new = found.failures.iter().find(|failure| !blind.contains(&failure.agent));
+            let new = found.failures.iter().find(|failure| !unreadable_agents.contains(&failure.agent));
             new.map_or(Ok(found.clone()), |failure| Err(failure.error.clone()))
         };
         let found = match read::retrying(self.call, attempt).await {
             Ok(found) => found,
             Err(_) => read::once(self.call, question).await?,
         };
-        for StoreFailure { agent, error } in found.failures.iter().filter(|failure| !blind.contains(&failure.agent)) {
+        for StoreFailure { agent, error } in
+            found.failures.iter().filter(|failure| !unreadable_agents.contains(&failure.agent))
+        {
             let agent = agent.as_ref().ok_or_else(|| error.clone())?;
             tracker.give_up(format!("agent:{agent}").as_str().into(), Err(error.clone()));
         }
-        *blind = found.failures.iter().map(|failure| failure.agent.clone()).collect();
+        *unreadable_agents = found.failures.iter().map(|failure| failure.agent.clone()).collect();
         Ok(found)
     }
 
@@ -149,12 +151,13 @@ impl Scope<'_> {
             Search::Recent(_) => Search::All,
             children => children,
         };
-        let found = children::search(self.call, &read::search(self.call, search, None)).await?;
-        let is_own_session = |listing: &&Listing| listing.key == listing.key.without_cron_run();
-        let listings = found.listings.iter().filter(|listing| list::may_be_active(listing)).filter(is_own_session);
+        let found = read::sessions(self.call, &read::search(self.call, search, None)).await?;
+        let listings =
+            found.listings.iter().filter(|listing| list::may_be_active(listing) && !listing.key.is_cron_run());
         Ok(self.within(listings.cloned().collect()).await)
     }
 
+    /// With `tree`, keeps only the parent and its descendants.
     async fn within(&self, listings: Vec<Listing>) -> Vec<Listing> {
         let Some(root) = self.parent.as_ref().filter(|_| self.call.terms.tree) else { return listings };
         let mut within = Vec::new();

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::turns::{LogEvent, Turns};
-use super::{LogName, is_uuid, program_folders};
+use super::{LogName, program_folders};
 use crate::disk::Disk;
 use crate::home::Home;
+use crate::key::is_uuid;
 use crate::time::Time;
 
 /// A longer name of a project is cut here, and gets a hash that differs between builds of Claude.

@@ -14,6 +14,7 @@ use self::turns::{Parse, Turns};
 use crate::disk::Disk;
 use crate::facts::AgentLog;
 use crate::home::Home;
+use crate::key::is_uuid;
 use crate::time::Time;
 
 /// How OpenClaw's records name an agent's session.
@@ -24,10 +25,11 @@ pub struct LogName<'a> {
 
 /// What the log says of the turns that began in this span.
 pub fn read(disk: &mut Disk, home: &Home, name: &LogName, since: Time, until: Option<Time>) -> Option<AgentLog> {
+    // The id comes from an agent, and becomes part of a path.
     if !is_uuid(name.session_id) {
         return None;
     }
-    // No wait ends on a log's word alone, and a busy agent writes to it all the time.
+    // A change to the log wakes no wait: a log alone never ends a run, and a busy agent writes to it all the time.
     disk.unwatched(|disk| {
         let (path, parse): (_, Parse) = match codex::find(disk, home, name.session_id) {
             Some(path) => (path, codex::parse),
@@ -35,11 +37,6 @@ pub fn read(disk: &mut Disk, home: &Home, name: &LogName, since: Time, until: Op
         };
         Turns::read(disk, &path, parse)?.between(since, until)
     })
-}
-
-/// An id comes from an agent, and becomes part of a path.
-fn is_uuid(text: &str) -> bool {
-    text.len() == 36 && text.chars().all(|letter| letter.is_ascii_hexdigit() || letter == '-')
 }
 
 /// A program's folder in this environment, and then beside the state folder, which may be another user's.
