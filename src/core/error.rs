@@ -34,9 +34,6 @@ pub enum Error {
     ReaderMissing { path: PathBuf, reason: String },
     #[error("The database reader {} is of another version: sessions-wait was upgraded while this process ran. Restart the process (for a gateway: `openclaw gateway restart`).", path.display())]
     ReaderVersion { path: PathBuf },
-    /// Another error, less what its caller may not learn.
-    #[error("{message}")]
-    Reworded { code: &'static str, message: String },
     #[error("sessions-wait failed internally: {0}. Please report this.")]
     Internal(String),
 }
@@ -96,8 +93,20 @@ impl Error {
             | Self::Shortage(_) => "STATE_UNREADABLE",
             Self::UnknownShape { .. } => "UNSUPPORTED_STORE",
             Self::ReaderMissing { .. } | Self::ReaderVersion { .. } => "BINARY_MISSING",
-            Self::Reworded { code, .. } => code,
             Self::Internal(_) => "INTERNAL",
+        }
+    }
+
+    /// The file that could not be read.
+    pub fn store_mut(&mut self) -> Option<&mut PathBuf> {
+        match self {
+            Self::Unreadable { path, .. }
+            | Self::StoreLimit { path, .. }
+            | Self::UnknownShape { path, .. }
+            | Self::Slow { path }
+            | Self::Postgres { path, .. }
+            | Self::ServerAway { path, .. } => Some(path),
+            _ => None,
         }
     }
 

@@ -8,6 +8,7 @@ import { listSessions } from "../../../index.js";
 import { replaceFile } from "../../support/files.js";
 import { assertFields, assertUnfinished, check, ok, scratch } from "../../support/harness.js";
 import { toolsFor } from "../../support/host.js";
+import { connect } from "../../support/mcp.js";
 import { LAYOUTS } from "../../support/state.js";
 import { zstdFrame } from "../../support/zstd.js";
 
@@ -240,5 +241,38 @@ describe("one agent's damaged store", () => {
     const tools = toolsFor(state);
     assertFields((await tools.wait()).sessions[0], ok("Built."));
     for (const session_key of ["nobody", "agent:other:main"]) assertFields(await tools.check({ session_key }), { status: "not_found" });
+  });
+
+  test("is named over MCP only with --all-sessions", async (t) => {
+    const state = scratch(t);
+    const child = state.spawn().finish("Built.");
+    replaceFile(join(state.dir, "agents/other/agent/openclaw-agent.sqlite"), "x".repeat(5000));
+    const [strict, open] = await Promise.all([connect(t, state), connect(t, state, "--all-sessions")]);
+    for (const session_key of ["nobody", "agent:other:main"]) {
+      assertFields(await strict.check({ session_key }), { status: "not_found" });
+      await assert.rejects(open.check({ session_key }), /agents.other/);
+    }
+    const { sessions } = await strict.check({ session_keys: [child.key, "nobody"] });
+    assert.deepEqual(sessions.map(({ status }) => status), ["closed", "not_found"]);
+  });
+
+  test("is still an error over MCP if it is the default agent's", async (t) => {
+    const state = scratch(t);
+    replaceFile(join(state.dir, "agents/main/agent/openclaw-agent.sqlite"), "x".repeat(5000));
+    await assert.rejects((await connect(t, state)).check({ session_key: "nobody" }), /STATE_UNREADABLE.*doctor/);
+  });
+
+  test("is not named by a path that the config gives it", async (t) => {
+    const state = scratch(t);
+    const child = state.spawn().finish("Built.");
+    replaceFile(join(state.dir, "openclaw.json"), JSON.stringify({ agents: { list: [{ $include: "team-payroll.json5" }] } }));
+    replaceFile(join(state.dir, "team-payroll.json5"), "{ id: ");
+    await assert.rejects(check(state, "nobody"), /payroll/);
+    const isDiscreet = ({ message }) => /Cannot read/.test(message) && !/payroll/.test(message);
+    for (const caller of [toolsFor(state), await connect(t, state)]) {
+      await assert.rejects(caller.check({ session_key: "nobody" }), isDiscreet);
+      const { sessions } = await caller.check({ session_keys: [child.key, "nobody"] });
+      assert.ok(isDiscreet({ message: sessions[1].error }), sessions[1].error);
+    }
   });
 });

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{Home, config, expand, postgres};
+use super::{DEFAULT_AGENT, Home, config, expand, postgres};
 use crate::disk::Disk;
 use crate::disk::database::Database;
 use crate::{Error, Result};
@@ -59,7 +59,7 @@ impl<'a> Layout<'a> {
         let mut agents: Vec<_> = disk.names(&folder, "")?.into_iter().map(|name| name.to_lowercase()).collect();
         agents.extend(self.configured_agents().map(|(id, _)| id.to_lowercase()));
         if self.config["session"]["store"].is_string() {
-            agents.push("main".into());
+            agents.push(DEFAULT_AGENT.into());
         }
         agents.retain(|agent| is_agent_id(agent));
         agents.sort();

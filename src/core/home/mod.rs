@@ -16,6 +16,9 @@ pub use release::Release;
 
 use crate::{Error, Result};
 
+/// The agent that an installation has unless its config says otherwise.
+pub const DEFAULT_AGENT: &str = "main";
+
 /// Where one OpenClaw instance keeps its things.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Home {
@@ -93,6 +96,17 @@ impl Home {
             state_dir,
             user_home,
         })
+    }
+
+    /// Whether a path is one that every installation has, or lies in the default folder of `agent`. Any other may be
+    /// named after another agent.
+    pub fn is_common_path(&self, path: &Path, agent: Option<&str>) -> bool {
+        let own = agent.map(|agent| format!("agents/{agent}"));
+        let mut folders =
+            ["state", "subagents", "tasks", "cron", "acpx", "workspace"].into_iter().chain(own.as_deref());
+        path == self.state_dir
+            || path == self.config_file
+            || folders.any(|name| path.starts_with(self.state_dir.join(name)))
     }
 
     /// A wrong folder must not pass for one without sessions.

@@ -42,9 +42,12 @@ pub fn open(disk: &mut Disk, layout: &Layout, stub: &Database) -> Result<Option<
     let dotenv = text_of(disk, &layout.home.state_dir.join(".env")).ok().flatten().unwrap_or_default();
     let settings = Settings { layout, dotenv };
     let url = settings.url(disk).map_err(|reason| match &layout.config_error {
-        Some(error) => Error::Postgres {
+        Some(_) => Error::Postgres {
             path: stub.path.to_path_buf(),
-            reason: format!("its connection is in the config. {error}"),
+            reason: format!(
+                "its connection is in {}, which cannot be read. Run `openclaw config validate`",
+                layout.home.config_file.display()
+            ),
             may_pass: true,
         },
         None => failed(format!("{reason}. Set {OVERRIDE} to the URL of the gateway's database")),

@@ -89,13 +89,6 @@ impl Harness {
         abort.saturating_sub(WATCHDOG_MARGIN).max(abort / 2).min(crate::limits::TIMEOUT)
     }
 
-    /// The ids of the configured agents.
-    pub fn agents(&self) -> Vec<&str> {
-        let agents = &self.config["agents"];
-        let listed = agents["list"].as_array().into_iter().flatten().filter_map(|agent| agent["id"].as_str());
-        listed.chain(agents["entries"].as_object().into_iter().flatten().map(|(id, _)| id.as_str())).collect()
-    }
-
     /// The settings of the caller's agent, and then the defaults.
     fn agent_scopes(&self) -> [&Value; 2] {
         let agents = &self.config["agents"];

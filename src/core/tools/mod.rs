@@ -138,32 +138,18 @@ pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setup
     let held_back = Duration::from_secs(began.elapsed().as_secs());
     setup.longest = (asked + Duration::from_secs(20)).min(longest).saturating_sub(held_back);
     let for_own_run = CallSetup::new(setup.engine.clone(), setup.home.clone());
-    let reply = run(mode, &arguments, &gateway.config, setup).await.map_err(|error| match error {
-        error if error.is_misuse() => error,
-        error => Error::Reworded { code: error.code(), message: gateway.without_other_agents(&error.to_string()) },
-    })?;
+    let reply = run(mode, &arguments, &gateway.config, setup).await?;
 
     let (mut draft, offset) = (Draft::new(&reply)?, arguments.result_offset.unwrap_or(0));
     advice::add(&mut draft, &reply, Some(gateway));
     if advice::woke_for(&reply) == Some(WokeFor::Queued) {
         draft.top().insert("hint".into(), queue_advice::advice(gateway, &reply, for_own_run).await.into());
     }
-    for entry in &mut draft.entries {
-        if let (true, Some(Value::String(error))) = (entry.fields.contains_key("code"), entry.fields.get_mut("error")) {
-            *error = gateway.without_other_agents(error);
-        }
-    }
     redact::secrets(&mut draft, &*gateway.host, offset > 0).await?;
     let word = |notation| Fit { room: gateway.harness.room(), notation, offset }.word(&draft);
     let is_left = mode == Mode::Wait && gateway.will_wake();
     let left = orphans::quiet_children(&reply, &gateway.caller).filter(|_| is_left).cloned().collect();
     Ok(ToolReply { plain: word(Notation::Plain)?, escaped: word(Notation::Escaped).ok(), left })
-}
-
-impl CallSite {
-    fn without_other_agents(&self, message: &str) -> String {
-        redact::other_agents(message, self.caller.agent().unwrap_or_default(), &self.harness.agents())
-    }
 }
 
 async fn run(mode: Mode, arguments: &Arguments, config: &Config, setup: CallSetup) -> Result<Reply> {

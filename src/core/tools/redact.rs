@@ -1,4 +1,4 @@
-//! Takes out of a reply what its caller must not see. This comes before any cut, as half a secret is not recognised.
+//! Has the host mask the secrets in a reply. This comes before any cut, as half a secret is not recognised.
 
 use std::hash::BuildHasher;
 use std::sync::{Mutex, PoisonError};
@@ -39,27 +39,4 @@ pub async fn secrets(draft: &mut Draft, host: &dyn Host, is_later_page: bool) ->
         }
     }
     Ok(())
-}
-
-/// An error names the store that it is about, which may be that of an agent that the caller can't see.
-pub fn other_agents(message: &str, own_agent: &str, known: &[&str]) -> String {
-    let mut after_agents = false;
-    let mut is_first = true;
-    let hide = |part: &str| {
-        let name = part.split(['/', '\\', ':', ' ']).next().unwrap_or_default();
-        // An agent's workspace is named after it by default.
-        let id = name.strip_prefix("workspace-").unwrap_or(name);
-        let is_agent = after_agents || (!is_first && known.iter().any(|known| id.split('.').next() == Some(known)));
-        (after_agents, is_first) = (matches!(part, "agents/" | "agents\\"), false);
-        if is_agent && id != own_agent { format!("…{}", &part[name.len()..]) } else { part.into() }
-    };
-    message.split_inclusive(['/', '\\']).map(hide).collect()
-}
-
-#[test]
-fn a_path_names_no_other_agent() {
-    let hidden = |path| other_agents(path, "main", &["main", "finance"]);
-    assert_eq!(hidden("/state/workspace-finance/state/sessions"), "/state/…/state/sessions");
-    assert_eq!(hidden("/state/agents/payroll/sessions"), "/state/agents/…/sessions");
-    assert_eq!(hidden("/state/workspace-main/agents/main"), "/state/workspace-main/agents/main");
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Call, read};
 use crate::facts::Listing;
+use crate::home::DEFAULT_AGENT;
 use crate::key::SessionKey;
 use crate::look::StoreFailure;
 use crate::report::Report;
@@ -104,10 +105,24 @@ pub async fn hide_relatives(call: &Call, reports: &mut [Report]) -> Result<()> {
 
 /// The first failure that the caller may hear of. Another agent's would show that the agent exists.
 pub fn first_failure<'a>(call: &Call, failures: &'a [StoreFailure]) -> Option<&'a Error> {
-    let may_hear = |failure: &&StoreFailure| {
-        call.caller().is_none_or(|caller| failure.agent.is_none() || failure.agent.as_deref() == caller.agent())
+    let own_agent = match &call.access {
+        Access::Everything => return failures.first().map(|failure| &failure.error),
+        Access::Spawned => Some(DEFAULT_AGENT),
+        Access::Caller(caller) => caller.key.agent(),
     };
+    let may_hear = |failure: &&StoreFailure| failure.agent.is_none() || failure.agent.as_deref() == own_agent;
     failures.iter().find(may_hear).map(|failure| &failure.error)
+}
+
+/// Takes the file's path out of an error, if it may give away the name of another agent.
+pub fn hide_path(call: &Call, mut error: Error) -> Error {
+    if let Some(path) = error.store_mut()
+        && !matches!(call.access, Access::Everything)
+        && !call.home.is_common_path(path, call.caller().and_then(SessionKey::agent))
+    {
+        *path = if path.starts_with(&call.home.state_dir) { call.home.state_dir.join("…") } else { "…".into() };
+    }
+    error
 }
 
 /// Neither the caller nor anything that waits for it can end while it waits.

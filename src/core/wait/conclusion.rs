@@ -2,7 +2,7 @@
 
 use foldhash::HashSet;
 
-use super::Call;
+use super::{Call, access};
 use crate::Result;
 use crate::key::SessionKey;
 use crate::report::{Group, GroupStatus, Report, WokeFor};
@@ -52,7 +52,7 @@ pub fn group(
     }
     let finish = |(target, result): (String, Result<Report>)| match result {
         Ok(report) => finish(call, report, early_end),
-        Err(error) => Report::of_error(&target, &error),
+        Err(error) => Report::of_error(&target, &access::hide_path(call, error)),
     };
     let Group { sessions, mut pending, .. } = Group::of(results.into_iter().map(finish).collect());
     for key in also_pending {

@@ -43,7 +43,13 @@ pub enum Targets {
 
 /// The reports are whole: whoever shows them redacts them, and then shortens them.
 pub async fn run(call: &Call, targets: Targets) -> Result<Reply> {
-    let mut reply = match targets {
+    let mut reply = reply_to(call, targets).await.map_err(|error| access::hide_path(call, error))?;
+    access::hide_relatives(call, reply.reports_mut()).await?;
+    Ok(reply)
+}
+
+async fn reply_to(call: &Call, targets: Targets) -> Result<Reply> {
+    Ok(match targets {
         targets if call.terms.tree => Reply::Group(Box::pin(tree::follow(call, targets, None)).await?),
         Targets::One(target) => {
             let mut group = group::gather(call, vec![Subject::Named(target)], None).await?;
@@ -62,7 +68,5 @@ pub async fn run(call: &Call, targets: Targets) -> Result<Reply> {
         }
         Targets::ChildrenOf(parent) => Reply::Group(Box::pin(children::of(call, &parent)).await?),
         Targets::OwnChildren => Reply::Group(Box::pin(own_children::gather(call)).await?),
-    };
-    access::hide_relatives(call, reply.reports_mut()).await?;
-    Ok(reply)
+    })
 }
