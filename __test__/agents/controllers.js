@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Session } from "../gateway/rig/index.js";
 import { assertHas, readPages } from "../gateway/scenarios.js";
-import { controllerOn, LONG_CHINESE } from "./support.js";
+import { CHILDREN, COLD_START, controllerOn, LONG_CHINESE } from "./support.js";
 
 const spawnPlain = (controller, args) => controller.spawn({ agentId: "main", model: "rig/scripted", ...args });
 
@@ -63,6 +63,31 @@ export function controllerScenarios(scenario) {
       await controller.say("Done.");
     });
   }
+
+  scenario("on-codex waits for a child of Codex's own spawn_agent", async (gateway) => {
+    const [controller, child] = [await controllerOn(gateway, "on-codex"), new Session(gateway)];
+    // The child gets a copy of the controller's history, by which the model server would take it for the controller.
+    const receive = controller.receive.bind(controller);
+    controller.receive = (request) => (request.messages.some(({ text }) => text.includes(child.prompt)) ? child.receive(request) : receive(request));
+    await controller.call("spawn_agent", { task_name: "builder", message: child.prompt });
+    await child.asked();
+    assertHas((await controller.call("sessions_wait", { timeoutSeconds: 2 })).sessions[0], { status: "timeout", phase: "running" });
+    const { sessions } = await controller.callWhile("sessions_wait", { timeoutSeconds: 600 }, () => child.say("Built."));
+    assertHas(sessions[0], { status: "closed", outcome: "ok", result: "Built." });
+    controller.always({ text: "Done." });
+  });
+
+  scenario("a sub-agent on Codex gets a whole page of Chinese in a script", async (gateway) => {
+    const subAgent = await CHILDREN.Codex.spawn(gateway, gateway.session());
+    await subAgent.asked(COLD_START);
+    const child = await spawnPlain(subAgent);
+    await child.say(LONG_CHINESE);
+    const output = await subAgent.call("exec", `text(await tools.openclaw_direct__sessions_wait({ session_key: "${child.key}" }))`);
+    const { result, next_offset } = JSON.parse(output.slice(output.indexOf("{")));
+    assert.ok(next_offset > 0);
+    assert.equal(result, LONG_CHINESE.slice(0, next_offset));
+    await subAgent.say("Done.");
+  });
 
   scenario("the doctor notices that a profile hides the tools from claude-cli", async (gateway) => {
     const bare = await controllerOn(gateway, "on-claude-bare");
