@@ -5,12 +5,14 @@ const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP met
 
 /** The first such fault that `log` has on one line with the key of one of `sessions`. */
 export function hostFault(log, sessions) {
-  const ours = log.split("\n").filter((line) => sessions.some(({ key }) => key && line.includes(key)));
+  // The log masks the rest of a key from where it looks like a secret.
+  const names = (line, key) => line.includes(key) || key.startsWith(line.match(/session:(\S+)\*\*\*/)?.[1] ?? line);
+  const ours = log.split("\n").filter((line) => line && sessions.some(({ key }) => key && names(line, key)));
   return ours.join("\n").match(HOST_FAULTS)?.[0];
 }
 
 /**
- * Whether a dropped turn can be the cause of `error`. It stalls a script, or leaves a run unfinished or failed.
+ * Whether a dropped turn can be the cause of `error`. It stalls a script, or leaves a run unfinished, failed or cut off.
  * Any other `closed` is the product's own mistake, and so is a failed assertion that shows no report.
  */
 export function faultExplains(error) {
@@ -18,5 +20,5 @@ export function faultExplains(error) {
   if (!error.report) return false;
   const reports = error.report.sessions ?? [error.report];
   const closed = reports.filter(({ status }) => status === "closed");
-  return closed.length === 0 || closed.some(({ outcome }) => outcome === "failed");
+  return closed.length === 0 || closed.some(({ outcome, error: cause }) => outcome === "failed" || /cut off before it answered/.test(cause));
 }

@@ -5,6 +5,7 @@ import { assertHas } from "./scenarios.js";
 
 const log = [
   "lane task error: lane=session:agent:main:subagent:one error=EmbeddedAttemptSessionTakeoverError",
+  "lane task error: lane=session:agent:main:subagent:83*** error=file lock stale",
   "run ended for agent:main:subagent:two",
 ].join("\n");
 
@@ -19,6 +20,7 @@ function failureOf(assertion) {
 
 test("only a fault in a scenario's own session counts", () => {
   assert.equal(hostFault(log, [{ key: "agent:main:subagent:one" }]), "EmbeddedAttemptSessionTakeoverError");
+  assert.equal(hostFault(log, [{ key: "agent:main:subagent:83fc-e0687ad0de4e" }]), "file lock stale");
   assert.equal(hostFault(log, [{ key: "agent:main:subagent:two" }, { key: undefined }]), undefined);
 });
 

@@ -9,8 +9,8 @@ import { cast, since, startGateway } from "../rig/index.js";
 import { Outage } from "./outage.js";
 import { Story } from "./story.js";
 
-/** What the host's own tools answer when it is too busy to take their call. */
-const OVERLOADED = /gateway (request )?timeout/;
+/** What the host's own API answers when it fails to do what a story asks of it. */
+const REFUSALS = /gateway (request )?timeout|became failed while cancellation was in progress/;
 
 function gatewayOptions(release) {
   const tools = { sessions: { visibility: "all" } };
@@ -32,7 +32,7 @@ export async function playRounds(release, rounds, { lanes = 8, print = console.l
     const faults = story.judge.faults.splice(0);
     if (faults.length === 0 && !stall) return;
     const excused = faults.every(({ actual }) => faultExplains({ code: "ERR_ASSERTION", report: actual }));
-    const spoiled = excused && (hostFault(gateway.log(), story.sessions) ?? stall?.message.match(OVERLOADED)?.[0]);
+    const spoiled = excused && (hostFault(gateway.log(), story.sessions) ?? stall?.message.match(REFUSALS)?.[0]);
     const verdict = spoiled ? "spoiled" : faults.length > 0 ? "wrong" : "stalled";
     tally[verdict]++;
     if (spoiled || stall) story.judge.abandon();

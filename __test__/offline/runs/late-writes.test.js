@@ -92,6 +92,37 @@ test("2026.7: a spawn keeps its failure when its row takes on a later turn's end
   assertFields(await check(state, runId), { outcome: "failed", error: /Refused/ });
 });
 
+test("2026.7: a cancelled spawn that was slow to stop stays cancelled after a follow-up", async (t) => {
+  const state = scratch(t, "2026.7");
+  const child = state.ago(90, () => state.spawn().cancel());
+  state.ago(60, () => {
+    child.newRun(child.runId);
+    child.writeTaskEnd("failed", { error: "Command lane timed out.", tasks: child.tasks.slice(1) });
+  });
+  state.ago(50, () => child.followUp());
+  assertFields(await check(state, child.runId), cancelled);
+});
+
+test("2026.7: an abort that is recorded once more is no run of its own", async (t) => {
+  const state = scratch(t, "2026.7");
+  const session = state.ago(90, () => state.session().useTool().cancel());
+  const { run_id } = await check(state, session);
+  const after = new Date(Date.now() - 80_000);
+  session.writeEntry({ status: "killed", abortedLastRun: true, startedAt: Date.now() - 60_000, endedAt: undefined });
+  session.writeEntry({ endedAt: session.entry.startedAt });
+  assertFields(await check(state, session), { ...cancelled, run_id });
+  assertFields(await wait(state, session, { after, timeoutSeconds: 0.01 }), { status: "timeout" });
+});
+
+test("2026.7: a key finds its last run after two resets", async (t) => {
+  const state = scratch(t, "2026.7");
+  const session = state.ago(90, () => state.session().useTool());
+  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  state.ago(80, () => session.reset());
+  state.ago(70, () => session.reset());
+  assertFields(await check(state, session), cancelled);
+});
+
 test("2026.9.6: a reset does not cancel a run that had already failed", async (t) => {
   const state = scratch(t, "2026.9.6");
   const child = state.ago(90, () => state.spawn().finish());

@@ -173,7 +173,7 @@ impl<'a> SessionReader<'a> {
         Ok(replaced.filter(|replaced| replaced.message_count > 0).or(earlier))
     }
 
-    /// The transcript that the session had at `at`, or with no time, the one that its present one has replaced.
+    /// The transcript that the session had at `at`, or with no time, the last one with a run before its present one.
     fn earlier_transcript(&self, disk: &mut Disk, at: Option<Time>, reach: Reach) -> Result<Option<Transcript>> {
         let Some((store, entry)) = &self.entry else { return Ok(None) };
         let mut earlier = self.stores[*store].earlier_transcript(disk, &self.address.key, entry, at, reach)?;

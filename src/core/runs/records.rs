@@ -180,7 +180,9 @@ fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts, slack:
     let is_open = turn.registry.as_ref().is_some_and(|row| row.end.is_none())
         || (turn.ended_at().is_none()
             && turn.last_message().is_none_or(|last| last.prompt().is_some() || last.at.is_none()));
-    let was_over = !is_open && turn.ended_at().max(turn.last_message_at()) < lifecycle.started_at;
+    // A turn that is slow to stop has its abort recorded once more, by when the host has forgotten its start.
+    let is_repeated_abort = lifecycle.aborted && lifecycle.started_at == ended_at && turn.was_aborted();
+    let was_over = !is_open && !is_repeated_abort && turn.ended_at().max(turn.last_message_at()) < lifecycle.started_at;
     let has_other_id = lifecycle.run_id.is_some() && (turn.reply_id().is_some() || turn.has_row());
     (!was_over && !has_other_id).then_some(index)
 }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::facts::{
-    AcpxRecord, AgentLog, Body, End, Lifecycle, Message, Prompt, QueuedInput, RegistryRow, Speech, Stage, Status, Task,
-    TaskKind, Usage,
+    AcpxRecord, AgentLog, Body, End, Lifecycle, Message, Prompt, QueuedInput, RegistryRow, Speech, Stage, Status, Stop,
+    Task, TaskKind, Usage,
 };
 use crate::key::RunId;
 use crate::time::Time;
@@ -125,6 +125,10 @@ impl Run {
 
     pub fn was_reset(&self) -> bool {
         self.last_turn().iter().any(|message| message.body == Body::Reset)
+    }
+
+    pub(super) fn was_aborted(&self) -> bool {
+        self.was_stopped || matches!(self.last_message().and_then(Message::stop), Some(Stop::Aborted(_)))
     }
 
     pub fn ends_in_yield(&self) -> bool {

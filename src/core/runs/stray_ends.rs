@@ -1,7 +1,8 @@
 //! Takes from a run the ends that the host wrote into its records for another run.
 
 use super::Run;
-use crate::facts::{Body, Facts, Lifecycle, Message, Origin, Outcome, Status, TaskKind};
+use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, Status, Task, TaskKind};
+use crate::key::RunId;
 use crate::time::Time;
 
 /// `next_began_at` is when the run after it wrote its first message.
@@ -14,16 +15,24 @@ pub fn remove(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
 /// On 2026.7 and 2026.8 the spawn's task row takes on the end and the text of each later run of its session.
 /// On 2026.7 so can its registry row, if a message was queued behind it.
 fn of_later_run(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
-    let own = run.task(TaskKind::Turn).and_then(|task| task.end.clone()).filter(|end| end.at <= next_began_at);
-    if let (Some(end), Some(own)) = (run.registry.as_mut().and_then(|row| row.end.as_mut()), own)
-        && next_began_at.is_some_and(|began| end.at > Some(began))
+    let own = run.task(TaskKind::Turn).and_then(|task| task.end.clone());
+    let own_at = own.as_ref().and_then(|own| own.at);
+    if let (Some(end), Some(own), Some(began)) =
+        (run.registry.as_mut().and_then(|row| row.end.as_mut()), own, next_began_at)
+        && own.at <= Some(began)
+        && end.at > Some(began)
     {
         *end = own;
     }
-    let follow_ups = || facts.registry.iter().filter(|row| row.origin == Origin::FollowUp);
-    run.tasks.retain(|task| {
-        task.kind != TaskKind::Subagent || !follow_ups().any(|row| row.spawn_id.as_ref() == Some(&task.run_id))
-    });
+    // A run can be slow to stop, and its turn's row then ends later and as a failure.
+    let is_own_cancel = |end: &End| end.outcome == Outcome::Cancelled && end.at <= own_at;
+    let was_followed = |id: &RunId| {
+        facts.registry.iter().any(|row| row.origin == Origin::FollowUp && row.spawn_id.as_ref() == Some(id))
+    };
+    let is_stray = |task: &Task| {
+        task.kind == TaskKind::Subagent && was_followed(&task.run_id) && !task.end.as_ref().is_some_and(is_own_cancel)
+    };
+    run.tasks.retain(|task| !is_stray(task));
 }
 
 /// A session has one entry, so a failure that is recorded late lands on the latest run.

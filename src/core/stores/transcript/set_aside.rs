@@ -20,7 +20,7 @@ const DELETED_WITHIN: Duration = Duration::from_hours(1);
 const WRITTEN_WITHIN: Duration = Duration::from_secs(15);
 /// `sessions.reset` renames the old file and begins the new one in the same step.
 const SAME_STEP: Duration = Duration::from_millis(20);
-/// How many resets after a run are examined for that of its session.
+/// How many resets are examined for that of one session.
 const RESETS: usize = 256;
 
 /// The name's time is RFC 3339 with dashes for colons.
@@ -58,7 +58,7 @@ fn lines(file: impl Read) -> impl Iterator<Item = Vec<u8>> {
     BufReader::new(file.take(limits::EVENT_BYTES as u64)).split(b'\n').map_while(Result::ok)
 }
 
-/// The transcript that a session had at `at`, or with no time, the one that `present` has replaced.
+/// The transcript that a session had at `at`, or with no time, the last one with a run before `present`.
 pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Time>) -> Result<Option<PathBuf>> {
     let begun_at = first_line(disk, present)?.timestamp;
     let Some(folder) = present.parent().filter(|_| at.or(begun_at).is_some() && (begun_at.is_none() || at < begun_at))
@@ -66,7 +66,12 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
         return Ok(None);
     };
     let resets = with_mark(disk, folder, ".jsonl.reset.")?;
-    for (_, path) in resets.iter().filter(|(reset_at, _)| at.is_some_and(|at| *reset_at >= at)).take(RESETS) {
+    let nearest_first: Vec<_> = match at {
+        Some(at) => resets.iter().filter(|(reset_at, _)| *reset_at >= at).take(RESETS).collect(),
+        None => resets.iter().rev().take(RESETS).collect(),
+    };
+    // Only a transcript that has had a run has a trace, which names its session.
+    for (_, path) in nearest_first {
         let id = path.file_name().and_then(|name| name.to_str()?.split_once(".jsonl.")).map_or("", |(id, _)| id);
         if first_line(disk, &folder.join(format!("{id}.trajectory.jsonl")))?.session_key.as_ref() == Some(key) {
             return Ok(Some(path.clone()));
