@@ -84,6 +84,8 @@ const DETOURS = {
     await judge.expectSoon(run, { status: "running", phase: "paused" });
     await sleep(run.script.delay);
     helper.always({ text: "The helper's answer." });
+    // A message that came before the resume would be taken for it.
+    await run.asked();
   },
 
   async ask(run, story) {

@@ -103,6 +103,20 @@ test("2026.7: a cancelled spawn that was slow to stop stays cancelled after a fo
   assertFields(await check(state, child.runId), cancelled);
 });
 
+test("2026.7: a cancelled child that answers all the same stays cancelled when its registry row is swept", async (t) => {
+  const state = scratch(t, "2026.7");
+  const child = state.ago(900, () => state.spawn());
+  state.ago(890, () => child.writeTaskEnd("cancelled", { tasks: child.tasks.slice(0, 1) }));
+  state.ago(880, () => {
+    child.newRun(child.runId);
+    child.writeReply("Too late.");
+    child.writeSessionEnd();
+    child.writeTaskEnd();
+  });
+  state.removeRun(child.runId);
+  assertFields(await check(state, child.runId), cancelled);
+});
+
 test("2026.7: an abort that is recorded once more is no run of its own", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool().cancel());

@@ -5,11 +5,13 @@ use crate::facts::{End, Facts, Message, Outcome, Status, Stop, TaskKind};
 
 pub fn correct_outcome(run: &mut Run, facts: &Facts) {
     let last = run.last_message().cloned();
-    let has_answered = last.as_ref().and_then(Message::final_text).is_some();
     let was_aborted = run.lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.aborted);
     let cancel = run.tasks.iter().filter_map(|task| task.end.clone()).find(|end| end.outcome == Outcome::Cancelled);
     let was_killed = cancel.is_some() || run.registry.as_ref().is_some_and(|row| row.has_ended_twice);
     let cancelled_at = cancel.as_ref().and_then(|cancel| cancel.at);
+    // A program that the host fails to stop can still answer, when the run is already over.
+    let is_in_time = |last: &&Message| cancelled_at.is_none() || last.at <= cancelled_at;
+    let has_answered = last.as_ref().filter(is_in_time).and_then(Message::final_text).is_some();
     match last.as_ref().and_then(Message::stop) {
         // A reset cancels every row that is still open, and a failure takes a moment to reach its row.
         Some(Stop::Failure(error)) if run.was_reset() && last.as_ref().is_some_and(|last| last.at < cancelled_at) => {
