@@ -9,7 +9,7 @@ import { siblingsReturned } from "./loop/siblings.js";
 import { native } from "./native.js";
 
 /** @typedef {import("./host.js").Sdk} Sdk */
-/** @typedef {{ text: string, newsIds: string[] }} Wording */
+/** @typedef {{ text: string, newsIds: string[] }} FittedReply */
 
 /**
  * @param {{ name: string, parameters: object }} definition
@@ -76,7 +76,7 @@ async function execute({ name, api, context, sdk }, callId, args, signal, onUpda
   memory().nudges.add(nudge);
   try {
     const operation = { tool: { name, gateway: describeGateway(api, context, session) } };
-    /** @type {{ plain: Wording, escaped?: Wording, left: string[] }} */
+    /** @type {{ plain: FittedReply, escaped?: FittedReply, left: string[] }} */
     const { plain, escaped, left } = await call({ operation, options: args }, handlers, signal);
     // The host may mask the whole text once more, and must find nothing to change.
     const { text, newsIds } = redact(plain.text) === plain.text ? plain : (escaped ?? plain);

@@ -11,11 +11,21 @@ const gateway = await startGateway(release);
 await warmUpAcp(gateway);
 const began = now();
 
+/**
+ * @param {string} who
+ * @param {string} what
+ */
 function show(who, what) {
   console.log(`${((now() - began) / 1000).toFixed(2).padStart(6)} s  ${who.padEnd(10)}  ${what}`);
 }
 
-/** In one message, the controller spawns a child and waits for it. The child works, and then answers. */
+/**
+ * In one message, the controller spawns a child and waits for it. The child works, and then answers.
+ * @param {Session} controller
+ * @param {string} name
+ * @param {{ task: string, runtime?: string, agentId?: string }} spawning The arguments of `sessions_spawn`.
+ * @param {string} answer
+ */
 async function delegate(controller, name, { task, ...spawn }, answer) {
   const child = new Session(gateway, { task });
   await controller.beginAll([

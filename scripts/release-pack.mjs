@@ -5,10 +5,11 @@
 //   downloads/                for each platform, a complete tarball and a lone executable
 import { cpSync, existsSync, renameSync, rmSync } from "node:fs";
 import { extname, join } from "node:path";
-import * as packages from "./packages.mjs";
+import {
+  copyBinary, executableOf, pack, PACKAGE, platformManifest, PLATFORMS, scratchFolder, stage, stageComplete, writeManifest,
+} from "./packages.mjs";
 import { fail, ROOT } from "./run.mjs";
 
-const { PACKAGE, PLATFORMS, copyBinary, executableOf, pack, platformManifest } = packages;
 const [dist, registry, downloads] = ["dist", "dist/registry", "dist/downloads"].map((name) => join(ROOT, name));
 const folderOf = (/** @type {string} */ platform) => join(ROOT, "npm", platform);
 
@@ -17,17 +18,17 @@ if (built.length === 0) fail("No platform is built. For each, run: node scripts/
 rmSync(dist, { recursive: true, force: true });
 
 for (const platform of built) {
-  const [binaries, staged, executable] = [folderOf(platform), packages.scratchFolder(), executableOf(platform)];
-  packages.writeManifest(staged, platformManifest(platform));
+  const [binaries, staged, executable] = [folderOf(platform), scratchFolder(), executableOf(platform)];
+  writeManifest(staged, platformManifest(platform));
   cpSync(join(ROOT, "LICENSE"), join(staged, "LICENSE"));
   for (const name of platformManifest(platform).files) copyBinary(join(binaries, name), join(staged, name));
   pack(staged, join(registry, "platforms"));
 
-  const complete = pack(packages.stageComplete(platform, binaries), downloads);
+  const complete = pack(stageComplete(platform, binaries), downloads);
   renameSync(complete, join(downloads, `${PACKAGE.name}-${PACKAGE.version}-${platform}.tgz`));
   copyBinary(join(binaries, executable), join(downloads, `sessions-wait-${platform}${extname(executable)}`));
 }
 
 const optionalDependencies = Object.fromEntries(built.map((name) => [platformManifest(name).name, PACKAGE.version]));
-pack(packages.stage({ optionalDependencies }), registry);
+pack(stage({ optionalDependencies }), registry);
 console.log(`Packed ${built.join(", ")} into ${dist}`);

@@ -6,7 +6,7 @@
  * @property {string} key
  * @property {number} usedAt
  * @property {Map<string, number>} told The ids of the ends and questions that it was given, and when.
- * @property {Set<string>} left The keys of the quiet children that it stopped waiting for.
+ * @property {Set<string>} left The keys of the children that it stopped waiting for, and whose ends the host will not announce.
  * @property {{ agentId?: string, deliveryContext?: object }} [origin] Where its replies go.
  * @property {AbortController} [orphanWait] Ends the wait for `left`.
  * @property {Turn} [turn]
@@ -14,9 +14,9 @@
  * @typedef {object} Turn
  * @property {string} runId
  * @property {number} [contextTokens] The model's window, which only OpenClaw's own runner reports.
- * @property {Set<string>} begun The ids of the calls to our tools that the host has announced.
+ * @property {Set<string>} begun The ids of the calls to our tools whose start the host has reported.
  * @property {Set<string>} sending The ids of the spawns and sends in progress.
- * @property {string[]} spawned The keys of its quiet children.
+ * @property {string[]} spawned The keys of the children that it spawned with `expectsCompletionMessage: false`.
  * @property {Map<string, import("./messages.js").Message>} messages What people wrote while it ran, by id.
  * @property {Set<() => void>} observers Called at each change.
  *

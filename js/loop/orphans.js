@@ -1,5 +1,5 @@
-// A controller that ends its turn leaves its quiet children with no one to report to. This waits for them while
-// it is idle, and wakes it once.
+// A controller that ends its turn hears nothing of the children that it spawned with `expectsCompletionMessage: false`.
+// This waits for those orphans while it is idle, and wakes it once.
 import { call } from "../calls.js";
 import { describeGateway } from "../host.js";
 

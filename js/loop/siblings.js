@@ -9,8 +9,8 @@ import { changed, until } from "./memory.js";
 const OURS = /(^|_)sessions_(wait|check)$/;
 /** Harnesses put prefixes before a tool's name, and so does Tool Search before its id. */
 const SENDERS = /(^|[_:])(sessions_spawn|sessions_send)$/;
-/** The host announces calls in order, but a slow channel can hold its announcements up. */
-const ANNOUNCED_WITHIN_MS = 2000;
+/** The host reports the start of each call in order, but a slow channel can hold those events up. */
+const START_REPORTED_WITHIN_MS = 2000;
 
 /**
  * @param {Turn} turn
@@ -34,9 +34,9 @@ export function noteToolEvent(turn, { phase, name, toolCallId, args, result }) {
  * @param {AbortSignal} ended
  */
 export async function siblingsReturned(turn, callId, ended) {
-  // Other harnesses announce a call under an id of their own, and run calls in order.
+  // Other harnesses report a call under an id of their own, and run calls in order.
   if (turn.contextTokens && !turn.begun.has(callId)) {
-    const late = new Promise((resolve) => setTimeout(resolve, ANNOUNCED_WITHIN_MS).unref());
+    const late = new Promise((resolve) => setTimeout(resolve, START_REPORTED_WITHIN_MS).unref());
     await Promise.race([until(turn, () => turn.begun.has(callId), ended), late]);
   }
   await until(turn, () => turn.sending.size === 0, ended);

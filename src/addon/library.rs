@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 use sessions_wait_core::engine::Engine;
-use sessions_wait_core::home::{Choice, Environment, Home};
+use sessions_wait_core::home::{Environment, Home, StateDirChoice};
 use sessions_wait_core::library::{CheckOptions, CommonOptions, GroupOptions, ListOptions, WaitOptions, WatchOptions};
 use sessions_wait_core::parse::options_of;
 use sessions_wait_core::report::{Report, page};
@@ -104,8 +104,10 @@ impl Context<'_> {
     }
 
     fn setup(&self, common: &CommonOptions) -> Result<CallSetup> {
-        let home =
-            Home::locate(common.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), self.environment)?;
+        let home = Home::locate(
+            common.state_dir.as_deref().map_or(StateDirChoice::Default, StateDirChoice::StateDir),
+            self.environment,
+        )?;
         let link = self.link.clone();
         let progress: Progress = Box::new(move |_, mut report| {
             report.shorten();

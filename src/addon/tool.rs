@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use serde_json::Value;
 use sessions_wait_core::engine::Engine;
-use sessions_wait_core::home::{Choice, Environment, Home};
+use sessions_wait_core::home::{Environment, Home, StateDirChoice};
 use sessions_wait_core::key::SessionKey;
 use sessions_wait_core::parse::parse;
 use sessions_wait_core::tools::harness::Harness;
@@ -41,7 +41,10 @@ impl Description {
     pub fn open(self, environment: &Environment, engine: Engine, link: &Arc<Link>) -> Result<Context> {
         let unnamed = || Error::Refused("The host did not say which session is calling, so none can be shown.".into());
         let caller = self.caller.ok_or_else(unnamed)?;
-        let mut home = Home::locate(self.state_dir.as_deref().map_or(Choice::Default, Choice::StateDir), environment)?;
+        let mut home = Home::locate(
+            self.state_dir.as_deref().map_or(StateDirChoice::Default, StateDirChoice::StateDir),
+            environment,
+        )?;
         home.gateway_connection = self.connection;
         let access = Access::Caller(Caller { key: caller.clone(), visibility: link.clone() });
         let config = self.config.map(parse).transpose()?.unwrap_or_default();

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args, Parser, Subcommand, ValueHint};
 use sessions_wait_core::Result;
 use sessions_wait_core::facts::Outcome;
-use sessions_wait_core::home::{Choice, Environment, Home};
+use sessions_wait_core::home::{Environment, Home, StateDirChoice};
 use sessions_wait_core::parse::parse;
 use sessions_wait_core::time::{Seconds, Time};
 use sessions_wait_core::wait::Filter;
@@ -91,9 +91,8 @@ pub struct Wait {
     /// How long to wait, as in 90, 90s or 15m; 0 looks once [default: 10m]
     #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
     timeout: Option<Seconds>,
-    /// The time between safety re-reads [default: 5s]
-    #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
-    poll_interval: Option<Seconds>,
+    #[command(flatten)]
+    poll: Poll,
     /// Return once this many are closed [default: all]
     #[arg(long, value_name = "COUNT")]
     min_finished: Option<NonZeroUsize>,
@@ -118,6 +117,12 @@ pub struct Watch {
     /// Stop after this long [default: never]
     #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
     timeout: Option<Seconds>,
+    #[command(flatten)]
+    poll: Poll,
+}
+
+#[derive(Args)]
+struct Poll {
     /// The time between safety re-reads [default: 5s]
     #[arg(long, value_name = "DURATION", value_parser = duration, allow_hyphen_values = true)]
     poll_interval: Option<Seconds>,
@@ -157,8 +162,12 @@ pub struct Mcp {
 
 impl Cli {
     pub fn home(&self) -> Result<Home> {
-        let choice = self.state_dir.as_deref().map(Choice::StateDir).or(self.profile.as_deref().map(Choice::Profile));
-        Home::locate(choice.unwrap_or(Choice::Default), &Environment::of_process())
+        let choice = self
+            .state_dir
+            .as_deref()
+            .map(StateDirChoice::StateDir)
+            .or(self.profile.as_deref().map(StateDirChoice::Profile));
+        Home::locate(choice.unwrap_or(StateDirChoice::Default), &Environment::of_process())
     }
 }
 
@@ -178,7 +187,7 @@ impl Wait {
     pub fn options(&self) -> Options {
         Options {
             timeout_seconds: self.timeout,
-            poll_interval: self.poll_interval,
+            poll_interval: self.poll.poll_interval,
             min_finished: self.min_finished.map(Into::into).or(self.any.then_some(1)),
             fail_fast: Some(self.fail_fast),
             attention: Some(self.attention),
@@ -190,7 +199,7 @@ impl Wait {
 
 impl Watch {
     pub fn options(&self) -> Options {
-        Options { timeout_seconds: self.timeout, poll_interval: self.poll_interval, ..self.selection.options() }
+        Options { timeout_seconds: self.timeout, poll_interval: self.poll.poll_interval, ..self.selection.options() }
     }
 }
 

@@ -9,7 +9,7 @@ use sessions_wait_core::wait::{self, CallSetup, Targets, Watched};
 use crate::arguments::{Cli, List, Selection, Watch};
 use crate::exit::Exit;
 use crate::terminal::live::Live;
-use crate::terminal::{events, results, table, words};
+use crate::terminal::{events, results, table, units, words};
 use crate::{reader, terminal};
 
 pub async fn wait_or_check(cli: &Cli, selection: &Selection, options: Options, mode: Mode) -> Result<Exit> {
@@ -50,7 +50,7 @@ fn note_old_ends(reply: &Reply, began_at: Time) {
     let ends = reply.reports().iter().filter_map(|report| Some((report.about()?.ended_at?, report)));
     let old: Vec<_> = ends.filter(|(ended_at, _)| *ended_at < began_at).collect();
     let Some((ended_at, oldest)) = old.iter().min_by_key(|(ended_at, _)| *ended_at) else { return };
-    let (name, ago) = (results::name_on_stderr(oldest), words::duration(began_at.since(*ended_at)));
+    let (name, ago) = (results::name_on_stderr(oldest), units::duration(began_at.since(*ended_at)));
     terminal::note(&match old.len() {
         1 => format!("{name} had already ended, {ago} ago. To wait for a later run, pass --after."),
         count => format!("{count} had already ended, up to {ago} ago. To count only later runs, pass --after."),

@@ -36,7 +36,7 @@ impl Exit {
     pub fn of_reply(reply: &Reply) -> Self {
         let condition_was_met = matches!(reply, Reply::Group(group) if group.status == GroupStatus::Closed);
         let exits = reply.reports().iter().map(Self::of_report);
-        // A group can be unfinished with none of its members so: one is yet to start, or to be told of an end.
+        // A group can be unfinished although none of its members is: a run is yet to start, or an announce to come.
         let of_group = if matches!(reply, Reply::Group(_)) && !condition_was_met { Self::Unfinished } else { Self::Ok };
         exits.filter(|exit| !(condition_was_met && *exit == Self::Unfinished)).fold(of_group, Self::min)
     }

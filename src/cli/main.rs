@@ -20,7 +20,7 @@ use self::arguments::{Cli, Command};
 use self::exit::Exit;
 
 fn main() -> ExitCode {
-    // Every wait starts a reader, which has no time for a parser.
+    // Waits are held up while their reader starts, so this command skips the argument parser.
     let mut arguments = std::env::args_os().skip(1);
     if arguments.next().is_some_and(|command| command == "reader") {
         return match arguments.next() {

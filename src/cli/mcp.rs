@@ -12,7 +12,6 @@ use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Home;
 use sessions_wait_core::report::Report;
-use sessions_wait_core::tools::time_limit::TimeLimit;
 use sessions_wait_core::wait::{Access, CallSetup, Progress, WakeMemory};
 use sessions_wait_core::{Error, Result, tools};
 use tokio::sync::watch;
@@ -82,12 +81,13 @@ impl ServerHandler for McpServer {
         let setup = CallSetup {
             access: if self.all_sessions { Access::Everything } else { Access::Spawned },
             progress: context.meta.get_progress_token().map(|_| progress),
+            longest: self.longest,
             told: self.woken.news_ids(),
             ..CallSetup::new(self.engine.clone(), self.home.clone())
         };
         let outcome = tokio::select! {
             biased;
-            outcome = tools::mcp::call(mode, request.arguments.into(), setup, TimeLimit::fixed(self.longest)) => outcome,
+            outcome = tools::mcp::call(mode, request.arguments.into(), setup) => outcome,
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("The call was cancelled.", None)),
             never = send_progress(&context, changes) => match never {},
         };
@@ -106,7 +106,7 @@ impl ServerHandler for McpServer {
 }
 
 /// OpenClaw shows its model `structuredContent` spread over many lines, on 2026.9 beside the text, and then cuts
-/// what is too long. A page that fitted would so lose its end.
+/// what is too long. A page that fits as text would lose its end that way.
 fn takes_structure(context: &RequestContext<RoleServer>) -> bool {
     context.peer.peer_info().is_none_or(|client| !client.client_info.name.starts_with("openclaw"))
 }

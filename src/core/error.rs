@@ -114,7 +114,7 @@ impl Error {
         matches!(self, Self::InvalidArgument(_) | Self::ArgumentLimit(_) | Self::Refused(_))
     }
 
-    /// Whether the store may only be busy, half written or half migrated.
+    /// Whether trying again may help: the store may only be busy, half written or half migrated.
     pub fn may_pass(&self) -> bool {
         self.is_outage()
             || matches!(

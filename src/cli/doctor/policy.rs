@@ -9,14 +9,14 @@ use sessions_wait_core::tools;
 use super::{Findings, PLUGIN_ID};
 
 pub fn examine(layout: &Layout, release: Release, findings: &mut Findings) {
-    let global = Setting { value: &layout.config["tools"], path: "tools".into(), agent: None };
+    let global = ConfigValue { value: &layout.config["tools"], path: "tools".into(), agent: None };
     let agents: Vec<_> = layout.configured_agents().collect();
     let only_defaults = agents.is_empty().then_some(("main", &Value::Null));
     for (id, settings) in agents.into_iter().chain(only_defaults) {
-        let own = Setting { value: &settings["tools"], path: "tools".into(), agent: Some(id) };
+        let own = ConfigValue { value: &settings["tools"], path: "tools".into(), agent: Some(id) };
         let policy = Policy { own, global: global.clone() };
         let runner = if release < Release(2026, 8) {
-            Runner::Early
+            Runner::BeforeProfiles
         } else if may_run_claude_cli(&layout.config, settings) {
             Runner::ClaudeCli
         } else {
@@ -37,7 +37,7 @@ pub fn examine(layout: &Layout, release: Release, findings: &mut Findings) {
 enum Runner {
     Usual,
     /// Releases before 2026.8 do not read those profiles.
-    Early,
+    BeforeProfiles,
     /// Nor does the bridge that serves tools to Claude Code.
     ClaudeCli,
 }
@@ -60,17 +60,17 @@ fn may_run_claude_cli(config: &Value, agent: &Value) -> bool {
 }
 
 /// Sub-agents that may not spawn have nothing to wait for.
-fn check_subagents(policy: &Setting, findings: &mut Findings) {
+fn check_subagents(policy: &ConfigValue, findings: &mut Findings) {
     let names_spawn = |list: &str| policy.get(list).matches("sessions_spawn", &["group:sessions", "group:openclaw"]);
-    if !names_spawn("deny") && (!policy.get("allow").is_exclusive() || names_spawn("allow")) {
+    if !names_spawn("deny") && (!policy.get("allow").has_entries() || names_spawn("allow")) {
         policy.check_lists(findings);
     }
 }
 
 /// The same settings for one agent and for all.
 struct Policy<'a> {
-    own: Setting<'a>,
-    global: Setting<'a>,
+    own: ConfigValue<'a>,
+    global: ConfigValue<'a>,
 }
 
 impl<'a> Policy<'a> {
@@ -78,7 +78,7 @@ impl<'a> Policy<'a> {
         Self { own: self.own.get(field), global: self.global.get(field) }
     }
 
-    fn effective(&self, field: &str) -> Setting<'a> {
+    fn effective(&self, field: &str) -> ConfigValue<'a> {
         let Self { own, global } = self.get(field);
         if own.value.is_null() { global } else { own }
     }
@@ -90,25 +90,26 @@ impl<'a> Policy<'a> {
     }
 
     fn check(&self, runner: Runner, findings: &mut Findings) {
-        let (profile, extra) = (self.effective("profile"), self.effective("alsoAllow"));
+        let (profile, also_allow) = (self.effective("profile"), self.effective("alsoAllow"));
         let hidden = match (profile.value.as_str(), runner) {
             (None | Some("full"), _) | (Some("coding" | "messaging"), Runner::Usual) => None,
             (Some("coding" | "messaging"), Runner::ClaudeCli) => Some("the tools from claude-cli"),
             _ => Some("the tools"),
         };
-        if let Some(hidden) = hidden.filter(|_| !extra.names_us()) {
+        if let Some(hidden) = hidden.filter(|_| !also_allow.names_both_tools()) {
             let problem = format!("{profile} is {}, which hides {hidden}.", profile.value);
-            findings.add("hidden_by_profile", problem, extra.advice());
+            findings.add("hidden_by_profile", problem, also_allow.advice());
         }
         self.global.check_lists(findings);
         self.own.check_lists(findings);
     }
 
     fn check_sandbox(&self, findings: &mut Findings) {
-        let [allow, extra, deny] = ["allow", "alsoAllow", "deny"].map(|list| self.effective(list));
+        let [allow, also_allow, deny] = ["allow", "alsoAllow", "deny"].map(|list| self.effective(list));
         // With no list of its own, the sandbox has a fixed one.
-        if (allow.value.is_null() || allow.is_exclusive()) && !allow.names_us() && !extra.names_us() {
-            let list = if allow.is_exclusive() { allow } else { extra };
+        if (allow.value.is_null() || allow.has_entries()) && !allow.names_both_tools() && !also_allow.names_both_tools()
+        {
+            let list = if allow.has_entries() { allow } else { also_allow };
             findings.add("hidden_by_sandbox", "Sandboxed sessions are not given the tools.", list.advice());
         }
         deny.flag_denial("hidden_by_sandbox", findings);
@@ -116,30 +117,30 @@ impl<'a> Policy<'a> {
 }
 
 #[derive(Clone)]
-struct Setting<'a> {
+struct ConfigValue<'a> {
     value: &'a Value,
     path: String,
     agent: Option<&'a str>,
 }
 
 /// How to find it in `openclaw.json`.
-impl fmt::Display for Setting<'_> {
+impl fmt::Display for ConfigValue<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(&self.path)?;
         self.agent.map_or(Ok(()), |agent| write!(out, " of agent {agent}"))
     }
 }
 
-impl Setting<'_> {
+impl ConfigValue<'_> {
     fn get(&self, field: &str) -> Self {
         Self { value: &self.value[field], path: format!("{}.{field}", self.path), agent: self.agent }
     }
 
-    fn is_exclusive(&self) -> bool {
+    fn has_entries(&self) -> bool {
         self.value.as_array().is_some_and(|list| !list.is_empty())
     }
 
-    fn names_us(&self) -> bool {
+    fn names_both_tools(&self) -> bool {
         tools::definitions().iter().all(|tool| self.names(tool.name))
     }
 
@@ -160,7 +161,7 @@ impl Setting<'_> {
 
     fn check_lists(&self, findings: &mut Findings) {
         let allow = self.get("allow");
-        if allow.is_exclusive() && !allow.names_us() {
+        if allow.has_entries() && !allow.names_both_tools() {
             findings.add("hidden_by_policy", format!("{allow} leaves a tool out."), allow.advice());
         }
         self.get("deny").flag_denial("hidden_by_policy", findings);

@@ -29,7 +29,7 @@ pub fn width(columns: &[Column]) -> usize {
 pub fn narrow(columns: &mut [Column], heading: &str, least: usize, room: usize) {
     let excess = width(columns).saturating_sub(room);
     for column in columns.iter_mut().filter(|column| column.heading == heading) {
-        // A column is shown whole or not at all if it has no least width.
+        // With a `least` of 0, the column is shown whole or not at all.
         let wanted = if least == 0 && excess > 0 { 0 } else { column.width.saturating_sub(excess) };
         column.width = wanted.max(least.min(column.width));
     }

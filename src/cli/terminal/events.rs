@@ -34,7 +34,7 @@ impl Printer {
         };
         let shortage = |error: std::io::Error| Error::Shortage(error.to_string());
         #[cfg(unix)]
-        Builder::new().spawn(exit_with_reader).map_err(shortage)?;
+        Builder::new().spawn(exit_when_stdout_closes).map_err(shortage)?;
         Ok(Self { reports, thread: Builder::new().spawn(print).map_err(shortage)? })
     }
 
@@ -50,7 +50,7 @@ impl Printer {
 
 /// `watch | head -1` must end with its first line, and not with a second that may never come.
 #[cfg(unix)]
-fn exit_with_reader() {
+fn exit_when_stdout_closes() {
     use rustix::event::{PollFd, PollFlags, poll};
     let stdout = std::io::stdout();
     let mut polled = [PollFd::new(&stdout, PollFlags::empty())];
@@ -66,16 +66,13 @@ fn line(report: &Report, home: &Home) -> String {
     let is_start = matches!(report, Report::Running(one) if one.needs.is_none());
     let at = about.and_then(|about| if is_start { about.started_at } else { about.ended_at }).unwrap_or_else(Time::now);
     let detail = match report {
-        Report::Closed(closed) if let Some(result) = closed.page.as_ref().and_then(|page| page.result.as_ref()) => {
-            words::first_line(result)
-        }
+        _ if let Some(result) = report.result() => words::first_line(result),
         _ if about.is_none() => one_line(&words::remarks(report, home).join(" ")),
         _ => words::error_or_question(report).unwrap_or_default(),
     };
     let state = words::state_or_need(report);
     if !Term::stdout().is_term() {
-        let label = about.and_then(|about| about.label.as_deref().or(about.task_name.as_deref()));
-        return [one_line(report.key()), state, at.to_string(), one_line(label.unwrap_or_default()), detail].join("\t");
+        return [one_line(report.key()), state, at.to_string(), words::label(report), detail].join("\t");
     }
     let room = usize::from(Term::stdout().size().1);
     let name = pad_str(&cut(&words::name(report), room / 4), room / 4, Alignment::Left, None).into_owned();

@@ -12,7 +12,7 @@ use sessions_wait_core::wait::Progress;
 use tokio::task::JoinHandle;
 
 use super::columns::{self, Column, cut};
-use super::{one_line, style_of, table, words};
+use super::{branches, one_line, style_of, words};
 use crate::arguments::Selection;
 
 const REDRAW_EVERY: Duration = Duration::from_millis(200);
@@ -46,7 +46,7 @@ impl Live {
         })
     }
 
-    /// Not where another program in the pipe may be writing to the same screen.
+    /// `None` if the output goes to a pipe: another program in it may be writing to the same screen.
     pub fn of_watch() -> Option<Self> {
         let lines =
             Lines { if_none: "Nothing is at work. Ctrl-C stops watching.", drops_closed: true, ..Lines::default() };
@@ -108,10 +108,10 @@ impl Lines {
             reports.retain(|report| report.unfinished().is_some());
             reports.truncate(height);
         }
-        let branches = if self.is_tree { table::branches(&reports) } else { vec![<_>::default(); reports.len()] };
+        let branches = branches::of(&reports, self.is_tree);
         let of_each = |cell: fn(&Report) -> String| reports.iter().map(move |report| cell(report));
         let mut columns = [
-            Column::new("name", Left, of_each(words::name).zip(branches).map(|(name, (branch, _))| branch + &name)),
+            Column::new("name", Left, of_each(words::name).zip(branches).map(|(name, branch)| branch.own + &name)),
             Column::new("", Left, of_each(|one| style_of(one).apply_to(words::state_or_need(one)).to_string())),
             Column::new("", Right, of_each(words::elapsed)),
             Column::new("", Left, of_each(doing)),

@@ -1,10 +1,12 @@
 //! Everything that is printed. A child's text never reaches a terminal with its control characters.
 
+mod branches;
 mod columns;
 pub mod events;
 pub mod live;
 pub mod results;
 pub mod table;
+pub mod units;
 pub mod words;
 
 use std::fmt::Write as _;
@@ -33,7 +35,7 @@ fn try_print(text: &str) -> bool {
     }
 }
 
-/// Byte for byte into a pipe or a file.
+/// Without control characters on a terminal, and byte for byte into a pipe or a file.
 pub fn print_untrusted(text: &str) {
     if io::stdout().is_terminal() { print(&harmless(text)) } else { print(text) }
 }
@@ -57,11 +59,11 @@ fn json_line(value: &impl Serialize) -> String {
 }
 
 pub fn note(text: &str) {
-    aside(&format!("sessions-wait: {}", harmless(text)));
+    print_to_stderr(&format!("sessions-wait: {}", harmless(text)));
 }
 
 /// For text that has already been made harmless.
-fn aside(text: &str) {
+fn print_to_stderr(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
 }
 

@@ -3,27 +3,31 @@
 use console::Alignment::{Left, Right};
 use console::{Term, style};
 use sessions_wait_core::home::Home;
-use sessions_wait_core::report::{Reply, Report};
+use sessions_wait_core::report::{Reply, Report, family};
 
 use super::columns::{self, Column};
-use super::{aside, harmless, note, one_line, print_untrusted, style_of, table, words};
+use super::{harmless, note, one_line, print_to_stderr, print_untrusted, style_of, table, words};
 use crate::exit::Exit;
 
 pub fn print(reply: &Reply, home: &Home) {
     let is_for_person = Term::stdout().is_term() && Term::stderr().is_term();
     for (position, report) in reply.reports().iter().enumerate() {
         if is_for_person && position > 0 {
-            aside("");
+            print_to_stderr("");
         }
-        if is_for_person { show(report, home) } else { pipe(report, home, matches!(reply, Reply::Group(_))) }
+        if is_for_person {
+            print_for_person(report, home)
+        } else {
+            print_for_script(report, home, matches!(reply, Reply::Group(_)))
+        }
     }
     let Reply::Group(group) = reply else { return };
     if group.sessions.is_empty() {
         note(if Exit::of_reply(reply) == Exit::Ok { "That session has no children." } else { "No child has started." });
     } else if Term::stderr().is_term() && group.sessions.len() > 1 {
-        let is_tree = sessions_wait_core::report::family::parents(group.sessions.iter()).iter().any(Option::is_some);
+        let is_tree = family::parents(group.sessions.iter()).iter().any(Option::is_some);
         let sessions: Vec<_> = group.sessions.iter().map(|report| (report, &[][..])).collect();
-        aside(&format!("\n{}", table::draw(&sessions, is_tree, Term::stderr().size().1.into()).join("\n")));
+        print_to_stderr(&format!("\n{}", table::draw(&sessions, is_tree, Term::stderr().size().1.into()).join("\n")));
     }
     let awaits_announce =
         |report: &&Report| report.unfinished().is_none() && group.pending.iter().any(|key| **key == *report.key());
@@ -35,7 +39,7 @@ pub fn print(reply: &Reply, home: &Home) {
     }
 }
 
-fn pipe(report: &Report, home: &Home, is_in_group: bool) {
+fn print_for_script(report: &Report, home: &Home, is_in_group: bool) {
     if is_in_group {
         super::print(&format!("== {} {}", one_line(report.key()), words::state(report)));
     }
@@ -47,19 +51,17 @@ fn pipe(report: &Report, home: &Home, is_in_group: bool) {
     }
 }
 
-fn show(report: &Report, home: &Home) {
+fn print_for_person(report: &Report, home: &Home) {
     let (name, state) = (style(words::name(report)).bold(), style_of(report).apply_to(words::state_or_need(report)));
-    aside(format!("== {name} {state} {}", style(words::elapsed(report)).dim()).trim_end());
+    print_to_stderr(format!("== {name} {state} {}", style(words::elapsed(report)).dim()).trim_end());
     print_result(report);
     for remark in words::remarks(report, home) {
-        aside(&harmless(&remark));
+        print_to_stderr(&harmless(&remark));
     }
 }
 
 fn print_result(report: &Report) {
-    if let Report::Closed(closed) = report
-        && let Some(result) = closed.page.as_ref().and_then(|page| page.result.as_ref())
-    {
+    if let Some(result) = report.result() {
         print_untrusted(result.strip_suffix('\n').unwrap_or(result));
     }
 }
@@ -73,7 +75,7 @@ pub fn name_on_stderr(report: &Report) -> String {
 pub fn print_candidates(candidates: &[Report]) {
     let of_each = |cell: fn(&Report) -> String| candidates.iter().map(cell);
     if !Term::stderr().is_term() {
-        return of_each(|one| one_line(one.key())).for_each(|key| aside(&format!("  {key}")));
+        return of_each(|one| one_line(one.key())).for_each(|key| print_to_stderr(&format!("  {key}")));
     }
     let mut columns = vec![
         Column::new("SESSION", Left, of_each(words::name)),
@@ -89,6 +91,6 @@ pub fn print_candidates(candidates: &[Report]) {
         columns[3] = Column::new("TARGET", Left, of_each(short));
     }
     columns::narrow(&mut columns, "SESSION", 12, room);
-    aside(&style(columns::line(&columns, None)).bold().to_string());
-    (0..candidates.len()).for_each(|row| aside(&columns::line(&columns, Some(row))));
+    print_to_stderr(&style(columns::line(&columns, None)).bold().to_string());
+    (0..candidates.len()).for_each(|row| print_to_stderr(&columns::line(&columns, Some(row))));
 }

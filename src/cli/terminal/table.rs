@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use console::Alignment::{Left, Right};
 use console::{Term, style};
 use sessions_wait_core::facts::Usage;
-use sessions_wait_core::report::{Report, family};
+use sessions_wait_core::report::Report;
 use sessions_wait_core::wait::Listed;
 
+use super::branches::{self, Branch};
 use super::columns::{self, Column, cut};
-use super::{one_line, style_of, words};
+use super::{one_line, style_of, units, words};
 use crate::exit::Exit;
 
 pub fn print(listed: &[Listed], as_tree: bool) {
@@ -23,36 +24,30 @@ pub fn print(listed: &[Listed], as_tree: bool) {
     super::print(&draw(&sessions, as_tree, Term::stdout().size().1.into()).join("\n"));
 }
 
-pub fn cells(report: &Report) -> [String; 4] {
-    let label = report.about().and_then(|about| about.label.as_deref().or(about.task_name.as_deref()));
-    [one_line(report.key()), words::state(report), words::age(report), one_line(label.unwrap_or_default())]
+fn cells(report: &Report) -> [String; 4] {
+    [one_line(report.key()), words::state(report), words::age(report), words::label(report)]
 }
 
 struct Row<'a> {
     report: &'a Report,
-    /// The branches before its name, and those before the lines under it.
-    branches: (String, String),
+    branch: Branch,
     is_earlier: bool,
 }
 
 /// Each session comes with its earlier runs, newest first. With `as_tree` they must be in the order of their tree.
 pub fn draw(sessions: &[(&Report, &[Report])], as_tree: bool, room: usize) -> Vec<String> {
     let reports: Vec<_> = sessions.iter().map(|(report, _)| *report).collect();
-    let branches = if as_tree { branches(&reports) } else { vec![<_>::default(); reports.len()] };
     let mut rows = Vec::new();
-    for ((report, earlier), (own, under)) in sessions.iter().zip(branches) {
-        rows.push(Row { report, branches: (own, under.clone()), is_earlier: false });
-        rows.extend(earlier.iter().map(|report| Row {
-            report,
-            branches: (under.clone(), under.clone()),
-            is_earlier: true,
-        }));
+    for ((report, earlier), branch) in sessions.iter().zip(branches::of(&reports, as_tree)) {
+        let below = Branch { own: branch.below.clone(), below: branch.below.clone() };
+        rows.push(Row { report, branch, is_earlier: false });
+        rows.extend(earlier.iter().map(|report| Row { report, branch: below.clone(), is_earlier: true }));
     }
     let columns = fitted(&rows, room);
     let mut lines = vec![style(columns::line(&columns, None)).bold().to_string()];
     for (index, row) in rows.iter().enumerate() {
         lines.push(columns::line(&columns, Some(index)));
-        let indent = if row.branches.1.is_empty() { "  " } else { &row.branches.1 };
+        let indent = if row.branch.below.is_empty() { "  " } else { &row.branch.below };
         let styled = |text| cut(&format!("{indent}{}", style_of(row.report).apply_to(text)), room);
         lines.extend(words::error_or_question(row.report).map(styled));
     }
@@ -67,7 +62,7 @@ fn fitted(rows: &[Row], room: usize) -> Vec<Column> {
         |cell: fn(&Report) -> Option<String>| rows.iter().map(move |row| cell(row.report).unwrap_or_default());
     let name = |row: &Row| {
         let name = if row.is_earlier { style("another run").dim().to_string() } else { words::name(row.report) };
-        format!("{}{name}", row.branches.0)
+        format!("{}{name}", row.branch.own)
     };
     let keys = |key: fn(&Report) -> String| {
         rows.iter().map(move |row| if row.is_earlier { String::new() } else { key(row.report) })
@@ -75,11 +70,11 @@ fn fitted(rows: &[Row], room: usize) -> Vec<Column> {
     let mut columns = vec![
         Column::new("SESSION", Left, rows.iter().map(name)),
         Column::new("STATE", Left, of_each(|one| Some(style_of(one).apply_to(words::state_or_need(one)).to_string()))),
-        Column::new("START", Right, of_each(|one| one.about()?.started_at.map(words::clock))),
+        Column::new("START", Right, of_each(|one| one.about()?.started_at.map(units::clock))),
         Column::new("TOOK", Right, of_each(|one| Some(words::elapsed(one)))),
         Column::new("MODEL", Left, of_each(|one| one.about()?.model.as_ref()?.rsplit('/').next().map(one_line))),
         Column::new("TOKENS", Right, of_each(|one| usage(one).map(tokens))),
-        Column::new("COST", Right, of_each(|one| usage(one)?.cost_usd.map(words::cost))),
+        Column::new("COST", Right, of_each(|one| usage(one)?.cost_usd.map(units::cost))),
         Column::new("KEY", Left, keys(|one| one_line(one.key()))),
     ];
     columns::narrow(&mut columns, "SESSION", 40, room);
@@ -103,26 +98,6 @@ fn fitted(rows: &[Row], room: usize) -> Vec<Column> {
     columns
 }
 
-pub fn branches(reports: &[&Report]) -> Vec<(String, String)> {
-    let parents = family::parents(reports.iter().copied());
-    let parent_of = |child: usize| parents[child].filter(|parent| *parent < child);
-    let last_children: BTreeMap<_, _> =
-        (0..reports.len()).filter_map(|child| Some((parent_of(child)?, child))).collect();
-    let (mut branches, mut trunks) = (Vec::new(), Vec::<String>::new());
-    for position in 0..reports.len() {
-        let (own, trunk) = match parent_of(position) {
-            None => (String::new(), String::new()),
-            Some(parent) if last_children[&parent] == position => {
-                (format!("{}└ ", trunks[parent]), format!("{}  ", trunks[parent]))
-            }
-            Some(parent) => (format!("{}├ ", trunks[parent]), format!("{}│ ", trunks[parent])),
-        };
-        branches.push((own, format!("{trunk}{}", if last_children.contains_key(&position) { "│ " } else { "  " })));
-        trunks.push(trunk);
-    }
-    branches
-}
-
 fn totals(rows: &[Row], sessions: usize) -> String {
     let mut counts = BTreeMap::new();
     for Row { report, .. } in rows {
@@ -135,7 +110,7 @@ fn totals(rows: &[Row], sessions: usize) -> String {
     if let Some(total) = usages().reduce(Usage::plus) {
         let at_least = if usages().all(|usage| usage.cost_usd.is_some()) { "" } else { "at least " };
         parts.push(format!("{} tokens", tokens(total)));
-        parts.extend(total.cost_usd.map(|cost| format!("{at_least}{}", words::cost(cost))));
+        parts.extend(total.cost_usd.map(|cost| format!("{at_least}{}", units::cost(cost))));
     }
     parts.join(" · ")
 }
@@ -145,5 +120,5 @@ fn usage(report: &Report) -> Option<Usage> {
 }
 
 fn tokens(usage: Usage) -> String {
-    words::tokens(usage.input_tokens.saturating_add(usage.output_tokens))
+    units::tokens(usage.input_tokens.saturating_add(usage.output_tokens))
 }

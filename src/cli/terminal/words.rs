@@ -6,12 +6,11 @@ use sessions_wait_core::facts::Outcome;
 use sessions_wait_core::home::Home;
 use sessions_wait_core::key::SessionKey;
 use sessions_wait_core::report::{Needs, Report, Unfinished, WokeFor};
+use sessions_wait_core::targets::ID_CHARS;
 use sessions_wait_core::time::Time;
 
 use super::one_line;
-
-/// Enough of a child's id to pass as a target.
-const ID_CHARS: usize = 8;
+use super::units::duration;
 
 /// What its parent called it, or else its key without what most keys share.
 pub fn name(report: &Report) -> String {
@@ -23,6 +22,12 @@ pub fn name(report: &Report) -> String {
     };
     let label = about.label.iter().chain(&about.task_name).map(|label| one_line(label)).find(|label| !label.is_empty());
     label.unwrap_or_else(|| one_line(&of_key()))
+}
+
+/// Empty if it has neither a label nor a task name.
+pub fn label(report: &Report) -> String {
+    let label = report.about().and_then(|about| about.label.as_deref().or(about.task_name.as_deref()));
+    one_line(label.unwrap_or_default())
 }
 
 /// The start of a child's id, which is a target too. Other sessions have none.
@@ -62,7 +67,7 @@ pub fn first_line(text: &str) -> String {
     one_line(text.trim_start().lines().next().unwrap_or_default())
 }
 
-/// Sentences on all that its result does not say.
+/// What there is to say about it beside its result, in sentences.
 pub fn remarks(report: &Report, home: &Home) -> Vec<String> {
     let mut remarks = Vec::new();
     match report {
@@ -116,33 +121,4 @@ pub fn elapsed(report: &Report) -> String {
 pub fn age(report: &Report) -> String {
     let started_at = report.about().and_then(|about| about.started_at);
     started_at.map(|at| format!("{} ago", duration(Time::now().since(at)))).unwrap_or_default()
-}
-
-pub fn duration(length: Duration) -> String {
-    match length.as_secs() {
-        seconds @ ..60 => format!("{seconds}s"),
-        seconds @ ..3600 => format!("{}m{:02}s", seconds / 60, seconds % 60),
-        seconds @ ..86_400 => format!("{}h{:02}m", seconds / 3600, seconds % 3600 / 60),
-        seconds => format!("{}d{:02}h", seconds / 86_400, seconds % 86_400 / 3600),
-    }
-}
-
-/// The local time of day within the last 24 hours, and otherwise the day.
-pub fn clock(at: Time) -> String {
-    let is_recent = Time::now().since(at) < Duration::from_hours(24);
-    at.local().strftime(if is_recent { "%H:%M" } else { "%b %-d" }).to_string()
-}
-
-#[expect(clippy::cast_precision_loss, reason = "three digits are shown")]
-pub fn tokens(count: u64) -> String {
-    match count {
-        ..1000 => count.to_string(),
-        1000..99_950 => format!("{:.1}k", count as f64 / 1e3),
-        99_950..999_500 => format!("{:.0}k", count as f64 / 1e3),
-        _ => format!("{:.1}M", count as f64 / 1e6),
-    }
-}
-
-pub fn cost(dollars: f64) -> String {
-    if dollars < 0.005 { "<$0.01".into() } else { format!("${dollars:.2}") }
 }

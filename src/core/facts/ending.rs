@@ -27,8 +27,8 @@ impl Outcome {
         !matches!(self, Self::Ok | Self::Unknown)
     }
 
-    /// For a word that no known release writes. With an error beside it, it is no success.
-    pub fn of_new_word(error: Option<&str>) -> Self {
+    /// For a status that no known release writes. With an error beside it, it is no success.
+    pub fn of_unknown_status(error: Option<&str>) -> Self {
         if error.is_some() { Self::Failed } else { Self::Unknown }
     }
 

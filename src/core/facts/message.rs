@@ -160,8 +160,7 @@ impl Message {
         Some(Answer::new(self.final_text()?.clone(), self.stop() == Some(&Stop::Length)))
     }
 
-    /// Whether a turn can end with it.
-    pub fn is_last_word(&self) -> bool {
+    pub fn can_end_turn(&self) -> bool {
         self.prompt().is_none() && !self.is_tool_traffic()
     }
 

@@ -28,7 +28,7 @@ pub struct RegistryRow {
     /// Its pause is only the host's plan to wake it once its descendants have ended (up to 2026.7).
     pub awaits_descendants: bool,
     pub announce: Announce,
-    /// On 2026.9 a parent may get one more turn once all its children have ended. The host has yet to see to that.
+    /// On 2026.9 a parent may get one more turn once all its children have ended. That is still to come.
     pub may_wake_parent: bool,
     pub collector: Option<Collector>,
     /// What it asked when it paused for a message (after 2026.9.6).
@@ -187,7 +187,7 @@ pub struct AcpxRecord {
 pub struct AgentTurn {
     /// How many characters it said before its answer, not counting white space.
     pub narration_chars: usize,
-    /// Its last text, with those just before it that no tool call parts from it.
+    /// Its last text, joined to any texts before it with no tool call in between.
     pub answer: Option<Answer>,
     /// Its very last block of text.
     pub last_text: Option<Arc<str>>,
@@ -199,7 +199,7 @@ pub struct AgentTurn {
 /// What Codex's or Claude's own log says of one run.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct AgentLog {
-    /// Why the run failed, if its last word is a failure.
+    /// Why the run failed, if its log ends in a failure.
     pub error: Option<String>,
     /// The text after its last tool call.
     pub answer: Option<Arc<str>>,
@@ -218,7 +218,7 @@ pub enum Gateway {
         pid: u32,
         since: Option<Time>,
     },
-    /// `last_write` is the latest change to its stores: if that moves on, the process only looks dead.
+    /// `last_write` is the latest change to its stores: if that still advances, the process is not really dead.
     Dead {
         pid: u32,
         last_write: Option<Time>,

@@ -23,6 +23,7 @@ pub struct Layout<'a> {
 /// Where one agent's sessions may be, best guess first.
 pub struct SessionStores {
     pub databases: Vec<PathBuf>,
+    /// The `sessions.json` files.
     pub indexes: Vec<PathBuf>,
 }
 
@@ -85,6 +86,7 @@ impl<'a> Layout<'a> {
         stores
     }
 
+    /// Where acpx may keep its session records.
     pub fn record_folders(&self, disk: &mut Disk) -> Result<Vec<PathBuf>> {
         let settings = self.configured_agents().map(|(_, settings)| settings);
         let settings = [&self.config["agents"]["defaults"]].into_iter().chain(settings);
@@ -120,6 +122,7 @@ impl<'a> Layout<'a> {
         listed.chain(entries.map(|(id, settings)| (id.as_str(), settings)))
     }
 
+    /// A path as the config writes it, made absolute.
     pub fn path(&self, configured: &str) -> PathBuf {
         expand(&self.home.environment.substitute(configured), &self.home.user_home)
     }

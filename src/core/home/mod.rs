@@ -1,6 +1,7 @@
 //! Finds the state folder as OpenClaw does.
 
 mod config;
+mod connection;
 mod environment;
 mod layout;
 mod postgres;
@@ -39,18 +40,15 @@ pub struct Home {
 
 /// What the caller said about where to look. It outranks the environment.
 #[derive(Debug, Clone, Copy)]
-pub enum Choice<'a> {
+pub enum StateDirChoice<'a> {
     Default,
     StateDir(&'a str),
     Profile(&'a str),
 }
 
 impl Home {
-    pub fn locate(choice: Choice, environment: &Environment) -> Result<Self> {
-        let variable = |name: &str| {
-            let value = environment.get(name)?.trim().to_owned();
-            (!matches!(&*value, "" | "undefined" | "null")).then_some(value)
-        };
+    pub fn locate(choice: StateDirChoice, environment: &Environment) -> Result<Self> {
+        let variable = |name| value_of(environment, name);
         let os_home = variable("HOME").or_else(|| variable("USERPROFILE")).map(PathBuf::from);
         let os_home = os_home.or_else(std::env::home_dir).unwrap_or_default();
         let moved_home = variable("OPENCLAW_HOME").map(|path| expand(&path, &os_home));
@@ -58,7 +56,7 @@ impl Home {
         let path_in = |name| variable(name).map(|path| expand(&path, &user_home));
 
         let profile = match choice {
-            Choice::Profile(name) => Some(name.trim().to_owned()),
+            StateDirChoice::Profile(name) => Some(name.trim().to_owned()),
             _ => variable("OPENCLAW_PROFILE"),
         };
         let profile = profile.filter(|name| !name.eq_ignore_ascii_case("default"));
@@ -68,18 +66,18 @@ impl Home {
             (None, _) => profile_dir(&user_home, profile.as_deref()),
         };
         let state_dir = match choice {
-            Choice::StateDir(path) if path.trim().is_empty() || path.contains('\0') => {
+            StateDirChoice::StateDir(path) if path.trim().is_empty() || path.contains('\0') => {
                 return Err(Error::InvalidArgument("stateDir must be a folder's path, such as ~/.openclaw.".into()));
             }
-            Choice::StateDir(path) => expand(path, &user_home),
-            Choice::Profile(_) => profile_dir(&user_home, profile.as_deref())?,
-            Choice::Default => of_environment()?,
+            StateDirChoice::StateDir(path) => expand(path, &user_home),
+            StateDirChoice::Profile(_) => profile_dir(&user_home, profile.as_deref())?,
+            StateDirChoice::Default => of_environment()?,
         };
 
         // The other variables describe the environment's own instance, and no other.
         let is_own = of_environment().is_ok_and(|own| own == state_dir);
         let own_path_in = |name| path_in(name).filter(|_| is_own);
-        let profile_workspace = profile.as_ref().filter(|_| is_own || matches!(choice, Choice::Profile(_)));
+        let profile_workspace = profile.as_ref().filter(|_| is_own || matches!(choice, StateDirChoice::Profile(_)));
         let profile_workspace = profile_workspace.map(|name| user_home.join(format!(".openclaw/workspace-{name}")));
         let temp_dir = ["TMPDIR", "TMP", "TEMP"].into_iter().find_map(&variable);
         // Other programs know nothing of OPENCLAW_HOME.
@@ -123,6 +121,13 @@ impl Home {
     }
 }
 
+/// Like OpenClaw, this takes a blank, `undefined` and `null` for not set.
+fn value_of(environment: &Environment, name: &str) -> Option<String> {
+    let value = environment.get(name)?.trim();
+    (!matches!(value, "" | "undefined" | "null")).then(|| value.into())
+}
+
+/// `OPENCLAW_HOME` may name the state folder itself, and not the folder above it.
 fn is_state_dir(folder: &Path) -> bool {
     !folder.join(".openclaw").exists() && ["workspace", "agents"].iter().any(|name| folder.join(name).is_dir())
 }

@@ -1,4 +1,4 @@
-//! For the few host behaviours that no store shows.
+//! OpenClaw's version, for the few behaviours of the host that cannot be told from its stores.
 
 /// An OpenClaw release's year and month.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -11,7 +11,7 @@ use crate::stores::{approvals, gateway, registry};
 use crate::time::Time;
 use crate::verdict::{self, Child, Evidence};
 
-/// Deeper than a host lets children nest, and so only an end to a circle of parents.
+/// Deeper than any host lets children nest. It only stops a circle of parents in damaged records.
 const DEEPEST: usize = 6;
 
 pub fn gather(disk: &mut Disk, layout: &Layout, facts: &Facts, mut run: Run, depth: usize) -> Result<Evidence> {
@@ -49,7 +49,7 @@ fn children(disk: &mut Disk, layout: &Layout, facts: &Facts, run: &Run, depth: u
     Ok(rows.into_iter().map(child).collect())
 }
 
-/// What the agent's own log says of the run or, where that is out of reach, what its last words do.
+/// What the agent's own log says of the run or, where that is out of reach, what the agent's last text shows.
 fn agent_log(disk: &mut Disk, layout: &Layout, facts: &Facts, run: &Run) -> Option<AgentLog> {
     let (session, record) = (facts.session.as_ref(), run.record.as_deref());
     let prompt = run.last_turn().iter().find_map(|message| match &message.body {

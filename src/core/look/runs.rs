@@ -21,9 +21,10 @@ pub struct RunsQuestion {
     pub since: Time,
 }
 
+/// What tells one run from the others of its session.
 #[derive(Debug, Clone, PartialEq)]
 pub struct RunName {
-    /// Goes on meaning this run.
+    /// Still picks this run when the session has had others.
     pub which: Which,
     pub started_at: Option<Time>,
     pub active_at: Option<Time>,
@@ -67,7 +68,7 @@ impl RunName {
         }
     }
 
-    /// The host began it by itself, so it may well end without a word.
+    /// The host began it by itself, so it may well end with no answer.
     pub fn is_unasked(&self) -> bool {
         matches!(self.opening, Some(Prompt::Announce | Prompt::Background))
     }

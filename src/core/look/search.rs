@@ -26,7 +26,7 @@ pub struct SearchQuestion {
     pub home: Arc<Home>,
     /// A key without `agent:<id>:` is looked for in each agent.
     pub search: Search,
-    /// Spares other agents' stores, whose failures then do not matter.
+    /// If set, other agents' stores are not read, so their failures do not matter.
     pub agent: Option<String>,
 }
 

@@ -23,7 +23,7 @@ pub struct SessionReader<'a> {
 }
 
 impl<'a> SessionReader<'a> {
-    /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text or its cause.
+    /// Reads in the reverse of the order in which the host writes, so an end is never seen without its text or cause.
     pub fn open(disk: &mut Disk, layout: &'a Layout, address: &'a RunAddress) -> Result<Self> {
         let (key, mut facts) = (&address.key, Facts::new(address.key.clone()));
         let ledger = tasks::open(disk, layout)?;
@@ -183,7 +183,7 @@ impl<'a> SessionReader<'a> {
         Ok(earlier)
     }
 
-    /// What the entry says of a turn is about its present transcript, so that goes.
+    /// Drops what the entry says of a turn, as that is about the present transcript.
     fn set_other_transcript(&mut self, disk: &mut Disk, transcript: Transcript) {
         let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
         self.facts.session = self.facts.session.take().map(without_turn);

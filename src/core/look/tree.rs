@@ -20,7 +20,7 @@ pub struct TreeQuestion {
     pub parents: Vec<SessionKey>,
     /// With a time, only the descendants that are open or have been active since.
     pub since: Option<Time>,
-    /// Asked too, so that one follower hears of the root's next turn as well.
+    /// Asked in the same reading, so that the answer also changes when the root has another turn.
     pub runs_of_root: Option<RunsQuestion>,
 }
 

@@ -170,7 +170,7 @@ pub struct About {
     pub hint: Option<String>,
     #[serde(skip)]
     pub ended_at: Option<Time>,
-    /// The target that will go on meaning this run.
+    /// The target that still means this run when the session has had others: its run id, or else the session's key.
     #[serde(skip)]
     pub lasting_name: String,
     /// The host will tell the parent of this run's end, and has not yet.
@@ -240,6 +240,13 @@ impl Reply {
         self.reports().iter().filter(has_woken).filter_map(Report::news_id)
     }
 
+    pub fn woke_for(&self) -> Option<WokeFor> {
+        match self {
+            Self::One(report) => report.unfinished()?.woke_for,
+            Self::Group(group) => group.woke_for,
+        }
+    }
+
     pub fn shorten(&mut self) {
         self.reports_mut().iter_mut().for_each(Report::shorten);
     }
@@ -294,14 +301,11 @@ impl Report {
         }
     }
 
-    pub fn hint(&self) -> Option<&str> {
-        match self {
-            Self::NotFound { hint, .. } | Self::Ambiguous { hint, .. } => hint.as_deref(),
-            _ => self.about()?.hint.as_deref(),
-        }
+    pub fn result(&self) -> Option<&str> {
+        if let Self::Closed(closed) = self { closed.page.as_ref()?.result.as_deref() } else { None }
     }
 
-    /// Identifies the end, the need or the idleness in this report, so that a caller who has had it is not woken for it again.
+    /// Identifies the end, need or idleness in this report, so that a caller who has had it is not woken for it again.
     pub fn news_id(&self) -> Option<String> {
         let about = self.about()?;
         let news = match (self, self.unfinished()) {

@@ -10,7 +10,7 @@ use crate::facts::{Body, Facts, Lifecycle, Message, Outcome, Prompt, Receipt, St
 use crate::key::SessionKey;
 use crate::time::Time;
 
-/// The host gives each step of the exchange a minute at most.
+/// Well over the minute that the host allows each step of the exchange.
 const STEP: Duration = Duration::from_mins(3);
 
 /// Marks the prompts that are steps of the exchange. `messages_of` gives a session's messages from some time on.

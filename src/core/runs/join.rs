@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Run;
 use crate::facts::{End, Message, Origin, Outcome, Prompt, Receipt, Stage, TaskKind};
 
-/// The host replaces a run that it steers or revives at once.
+/// When the host steers a run or starts it again, the new run follows the old one's end within this time.
 const REPLACED_WITHIN: Duration = Duration::from_secs(10);
 
 pub fn continuations(turns: Vec<Run>) -> Vec<Run> {

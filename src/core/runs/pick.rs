@@ -35,7 +35,7 @@ pub fn pick(runs: &[Run], which: &Which, gateway: impl FnOnce() -> Gateway) -> O
         Which::At(at) => runs.iter().position(|run| run.messages.iter().any(|message| message.at == Some(*at))),
         Which::During(at) => runs.iter().position(|run| lasts_until(run, *at)),
         Which::After(after) => {
-            runs.iter().position(|run| counts(run) && run.started_at().is_none_or(|at| at >= *after))
+            runs.iter().position(|run| can_be_the_answer(run) && run.started_at().is_none_or(|at| at >= *after))
         }
         Which::Id(id, since) => runs.iter().position(|run| run.ids.contains(id)).or_else(|| {
             // Up to 2026.7 a follow-up's id goes with its row, which the next turn replaces.
@@ -47,7 +47,7 @@ pub fn pick(runs: &[Run], which: &Which, gateway: impl FnOnce() -> Gateway) -> O
 
 fn newest(runs: &[Run], gateway: impl FnOnce() -> Gateway) -> Option<usize> {
     let is_waiting = |run: &Run| !run.has_begun() && !run.has_stopped() && !is_dropped(run);
-    let latest = runs.iter().rposition(|run| counts(run) && !is_waiting(run));
+    let latest = runs.iter().rposition(|run| can_be_the_answer(run) && !is_waiting(run));
     if latest.is_some_and(|latest| !runs[latest].has_stopped()) {
         return latest;
     }
@@ -80,7 +80,7 @@ fn is_dropped(run: &Run) -> bool {
 }
 
 /// A turn that nobody asked for does not replace the answer unless it has something to say.
-fn counts(run: &Run) -> bool {
+fn can_be_the_answer(run: &Run) -> bool {
     let has_spoken = |message: &Message| {
         message.answer().is_some_and(|answer| answer.text().is_some()) || matches!(message.body, Body::Delivered(_))
     };

@@ -33,7 +33,7 @@ pub fn attach(turns: &mut Vec<Run>, facts: &Facts) {
     }
     attach_acpx_records(turns, facts);
     if let (Some(session), Some(latest)) = (&facts.session, turns.iter_mut().rfind(|turn| turn.has_begun())) {
-        // A turn that ended without its entry has not written its receipts there either.
+        // A turn that ended without its entry has not written its usage there either.
         latest.usage = session.usage.filter(|_| latest.lifecycle.is_some() || latest.task(TaskKind::Cron).is_some());
         latest.model.clone_from(&session.model);
     }
@@ -86,7 +86,7 @@ fn take_rows(turn: &mut Run, rows: Run) {
 /// The position of the rows whose span holds the start of this turn.
 fn rows_by_time(turn: &Run, next: Option<&Run>, unplaced: &[Run], slack: Duration) -> Option<usize> {
     let Some(start) = turn.first_message_at() else {
-        // Only the newest of messages without bodies are read.
+        // Its messages have lost their bodies and times. Only the newest such messages are read, so take the newest rows.
         return unplaced.iter().rposition(|rows| rows.queued.is_none()).filter(|_| next.is_none());
     };
     // A run's error or abort can be written after its end.
@@ -109,7 +109,7 @@ fn rows_by_time(turn: &Run, next: Option<&Run>, unplaced: &[Run], slack: Duratio
             None => rows.registry.is_some() || !is_next_turns(),
         };
         let is_in_span = end_of(rows).map_or(rows.accepted_at >= earliest, |end| start <= end + slack);
-        // The registry has only the latest row, so it can be told by any message of a turn whose start was not read.
+        // The registry has only the latest row, so it can be matched by any message of a turn whose start was not read.
         let began_by =
             if rows.registry.is_some() && !turn.has_its_prompt() { turn.last_message_at() } else { Some(start) };
         can_be_its && rows.accepted_at <= began_by && is_in_span

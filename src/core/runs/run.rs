@@ -30,7 +30,7 @@ pub struct Run {
     pub queued: Option<QueuedInput>,
     pub record: Option<Arc<AcpxRecord>>,
     pub log: Option<AgentLog>,
-    /// The entry's receipts, while this is the session's latest run.
+    /// The entry's usage and model, while this is the session's latest run.
     pub usage: Option<Usage>,
     pub model: Option<Arc<str>>,
     pub next_turn: Option<NextTurn>,
@@ -120,7 +120,7 @@ impl Run {
     pub fn has_stopped(&self) -> bool {
         self.row_ends().next().is_some()
             || self.status().is_some_and(|status| status != Status::Running)
-            || self.last_turn().last().is_some_and(Message::is_last_word)
+            || self.last_turn().last().is_some_and(Message::can_end_turn)
     }
 
     pub fn was_reset(&self) -> bool {

@@ -46,7 +46,7 @@ fn of_earlier_run(run: &mut Run, facts: &Facts) {
         None
     } else if failed.run_id.is_none() && failed.ended_at < failed.started_at {
         // 2026.5 records a failure 15 s late, by when the next turn may have started.
-        let is_at_work = !run.last_message().is_some_and(Message::is_last_word);
+        let is_at_work = !run.last_message().is_some_and(Message::can_end_turn);
         is_at_work.then_some(Lifecycle { status: Status::Running, ended_at: None, error: None, ..failed })
     } else {
         Some(failed)

@@ -97,7 +97,7 @@ fn turn_of_prompt(turns: &mut Vec<Run>, prompt: &Prompt, message: &Message, fact
     index
 }
 
-/// Where replies name no run, a message between tool calls steers the turn unless a record parts the two.
+/// Where replies name no run, a message between tool calls steers the turn unless a recorded start or end lies between them.
 fn steers(current: &Run, prompt: &Prompt, message: &Message, facts: &Facts) -> bool {
     let Some(Message { at: Some(before), body: Body::ToolResult(_), run_id: None }) = current.messages.last() else {
         return false;
@@ -106,10 +106,10 @@ fn steers(current: &Run, prompt: &Prompt, message: &Message, facts: &Facts) -> b
         facts.registry.iter().flat_map(|row| [Some(row.created_at), row.end.as_ref().and_then(|end| end.at)]);
     let of_tasks = facts.tasks.iter().map(|task| task.end.as_ref()?.at);
     let of_entry = facts.lifecycle().into_iter().flat_map(|lifecycle| [lifecycle.started_at, lifecycle.ended_at]);
-    let parts_them = |at: Time| at > *before && Some(at) <= message.at;
+    let lies_between = |at: Time| at > *before && Some(at) <= message.at;
     matches!(prompt, Prompt::Fresh | Prompt::Sent(_) | Prompt::Announce)
         && message.at.is_some_and(|at| at.is_within(STEERS_WITHIN, *before))
-        && !of_registry.chain(of_tasks).chain(of_entry).flatten().any(parts_them)
+        && !of_registry.chain(of_tasks).chain(of_entry).flatten().any(lies_between)
 }
 
 fn turn_of_reply(turns: &mut Vec<Run>, message: &Message, facts: &Facts) -> usize {

@@ -10,8 +10,9 @@ use serde_json::value::RawValue;
 
 use super::Search;
 use super::loose::Loose;
+use super::tokens::Tokens;
 use crate::disk::{Disk, json};
-use crate::facts::{AcpxRecord, AgentTurn, Answer, Listing, Usage};
+use crate::facts::{AcpxRecord, AgentTurn, Answer, Listing};
 use crate::home::Layout;
 use crate::key::{RunId, SessionKey};
 use crate::time::Time;
@@ -82,12 +83,6 @@ struct WrittenRecord<'a> {
     messages: Option<Vec<&'a RawValue>>,
 }
 
-#[derive(Deserialize)]
-struct Tokens {
-    input_tokens: Option<f64>,
-    output_tokens: Option<f64>,
-}
-
 enum AgentBlock {
     Text(String),
     ToolUse(Option<Arc<str>>),
@@ -121,10 +116,7 @@ fn parse(text: &str, path: &Path) -> serde_json::Result<AcpxRecord> {
         cwd: written.cwd,
         pid: written.pid,
         message_count: messages.len(),
-        usage: written
-            .cumulative_token_usage
-            .0
-            .and_then(|tokens| Usage::new(tokens.input_tokens, tokens.output_tokens, None)),
+        usage: written.cumulative_token_usage.0.as_ref().and_then(Tokens::usage),
         turns: turns.iter().map(|blocks| turn(blocks)).collect(),
     })
 }

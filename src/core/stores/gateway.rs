@@ -14,7 +14,7 @@ use crate::home::{Home, Layout};
 use crate::time::Time;
 use crate::{Error, Result};
 
-/// Two of the lease's heartbeats.
+/// A lease counts for the time of two heartbeats.
 const LEASE_IS_FRESH: Duration = Duration::from_mins(1);
 
 #[derive(Deserialize)]

@@ -32,3 +32,8 @@ impl Loose<Value> {
         }
     }
 }
+
+/// For `deserialize_with`: a field that is `null` counts as present.
+pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(field: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
+}

@@ -10,6 +10,7 @@ pub mod registry;
 pub mod sessions;
 mod sql;
 pub mod tasks;
+mod tokens;
 pub mod transcript;
 
 use crate::key::{RunId, SessionKey};
@@ -21,7 +22,7 @@ pub enum Search {
     Key(SessionKey),
     /// The keys that start with this text.
     Prefix(String),
-    /// By index only.
+    /// A run by its id, where an index has that.
     Run(RunId),
     /// With a time, only those that are open or have been active since.
     ChildrenOf(SessionKey, Option<Time>),
@@ -33,11 +34,4 @@ pub enum Search {
     Prompted(RunId),
     /// This takes a scan.
     All,
-}
-
-impl Search {
-    /// The least text that is greater than every text with this prefix.
-    fn end_of(prefix: &str) -> String {
-        format!("{prefix}{}", char::MAX)
-    }
 }

@@ -1,6 +1,6 @@
 //! The pieces of SQL that depend on the database's engine. All the rest is written so that both take it.
 
-use crate::disk::database::Database;
+use crate::disk::database::{Cell, Database};
 
 /// JavaScript writes escapes that PostgreSQL refuses to unpack, wherever in the document they stand: a NUL, and half
 /// of a surrogate pair. The first group keeps an escaped backslash from being taken for the start of one.
@@ -31,4 +31,9 @@ pub fn json_number(database: &Database, column: &str, path: &[&str]) -> String {
 
 pub fn contains(database: &Database, text: &str, part: &str) -> String {
     format!("{}({text}, {part}) > 0", if database.is_postgres() { "strpos" } else { "instr" })
+}
+
+/// The parameters of `key >= ?1 AND key < ?2` that find the keys with this prefix by their index.
+pub fn prefix_range(prefix: &str) -> [Cell; 2] {
+    [prefix, &format!("{prefix}{}", char::MAX)].map(Cell::from)
 }

@@ -4,7 +4,7 @@ mod rank;
 
 use percent_encoding::percent_decode_str;
 
-pub use self::rank::{Match, Rank, Strictness};
+pub use self::rank::{ID_CHARS, Match, Rank, Strictness};
 use crate::key::{RunId, SessionKey, TURN_MARK};
 use crate::stores::Search;
 use crate::time::Time;
@@ -16,10 +16,11 @@ pub struct Target {
     pub text: String,
     /// In lower case: the agent that the key names, or that the caller did.
     pub agent: Option<String>,
-    folded: String,
+    /// `text` in lower case.
+    lowercase: String,
     /// It ended in `...`, so it is known to be only the start of a name.
     is_cut: bool,
-    /// It named the run with a message of this time.
+    /// It was the id of a run that has only the time of a message to name it: see `RunId::of_turn`.
     turn: Option<Time>,
 }
 
@@ -41,8 +42,8 @@ impl Target {
         let marked = text.rsplit_once(TURN_MARK).and_then(|(key, time)| Some((key, Time(time.parse().ok()?))));
         let turn = marked.map(|(_, at)| at);
         let text = marked.map_or(&*text, |(key, _)| key).to_owned();
-        let folded = text.to_lowercase();
-        let named = SessionKey::from(&*folded).agent().map(String::from);
+        let lowercase = text.to_lowercase();
+        let named = SessionKey::from(&*lowercase).agent().map(String::from);
         let agent = match (named, agent_id.map(parse_agent).transpose()?.flatten()) {
             (Some(named), Some(given)) if named != given => {
                 return Err(Error::InvalidArgument(format!(
@@ -51,21 +52,22 @@ impl Target {
             }
             (named, given) => named.or(given),
         };
-        Ok(Self { text, agent, folded, is_cut, turn })
+        Ok(Self { text, agent, lowercase, is_cut, turn })
     }
 
-    /// The searches by index whose match nothing can beat.
+    /// The indexed searches for a whole key or a run id. A match from one of these is the best possible.
     pub fn exact_searches(&self) -> Vec<Search> {
-        let exact = |text: &str| if self.is_full_key() { Search::Key(text.into()) } else { Search::Run(text.into()) };
-        let mut searches = vec![exact(&self.text), exact(&self.folded)];
+        let exact =
+            |text: &str| if self.has_agent_prefix() { Search::Key(text.into()) } else { Search::Run(text.into()) };
+        let mut searches = vec![exact(&self.text), exact(&self.lowercase)];
         searches.dedup();
         searches
     }
 
-    /// The searches for every other match, cheapest first. A full key takes no scan.
+    /// The searches for every other match, cheapest first. A key with its agent prefix takes no scan.
     pub fn wider_searches(&self) -> Vec<Search> {
-        let key = SessionKey::from(&*self.folded);
-        if !self.is_full_key() {
+        let key = SessionKey::from(&*self.lowercase);
+        if !self.has_agent_prefix() {
             return vec![Search::Key(key), Search::All, Search::Prompted(self.text.as_str().into())];
         }
         // The host writes ids in lower case, but keeps the case of what follows the name of a channel.
@@ -81,23 +83,24 @@ impl Target {
 
     /// The job, and when it was asked to run.
     fn cron_request(&self) -> Option<(String, Time)> {
-        let id = RunId::from(&*self.folded);
+        let id = RunId::from(&*self.lowercase);
         id.cron_job().filter(|_| id.starts_with("manual:")).map(|(job, at)| (job.into(), at))
     }
 
     /// The key that was probably meant by `agent:main:agent:main:…`.
     pub fn without_doubled_prefix(&self) -> Option<SessionKey> {
-        let rest = SessionKey::from(SessionKey::from(&*self.folded).bare());
+        let rest = SessionKey::from(SessionKey::from(&*self.lowercase).bare());
         rest.agent().is_some().then_some(rest)
     }
 
-    /// A full key that is not known to be only the start of one.
-    pub fn is_whole_key(&self) -> bool {
-        self.is_full_key() && !self.is_cut
+    /// It has an agent prefix, and did not end in `...`.
+    pub fn is_uncut_key(&self) -> bool {
+        self.has_agent_prefix() && !self.is_cut
     }
 
-    pub fn is_full_key(&self) -> bool {
-        SessionKey::from(&*self.folded).agent().is_some()
+    /// It starts with `agent:<id>:`.
+    pub fn has_agent_prefix(&self) -> bool {
+        SessionKey::from(&*self.lowercase).agent().is_some()
     }
 }
 

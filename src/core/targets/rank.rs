@@ -6,7 +6,7 @@ use crate::key::SessionKey;
 use crate::runs::Which;
 
 /// This much of a child's random id cannot be guessed, nor be the name of a session to come.
-const ID_CHARS: usize = 8;
+pub const ID_CHARS: usize = 8;
 
 /// Best first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -20,10 +20,11 @@ pub enum Rank {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Strictness {
+    /// Any part of a key may match.
     Lenient,
     /// The target may name a session to come, so another that merely contains it is no match.
     MayNotExistYet,
-    /// The target must show that the caller was told of the session.
+    /// Only what a caller cannot guess matches: a whole key, a run id, or enough of a child's id.
     Unguessable,
 }
 
@@ -61,17 +62,17 @@ impl Target {
         let is_label = |label: &String| {
             let label = undecorated(label).0;
             if label.is_ascii() {
-                label.eq_ignore_ascii_case(&self.folded)
+                label.eq_ignore_ascii_case(&self.lowercase)
             } else {
-                label.to_lowercase() == self.folded
+                label.to_lowercase() == self.lowercase
             }
         };
-        let is_in_key = key.contains(&self.folded);
-        if is_in_key && **key == *self.folded {
+        let is_in_key = key.contains(&self.lowercase);
+        if is_in_key && **key == *self.lowercase {
             Some(Rank::Key)
         } else if self.agent.is_some() && self.agent.as_deref() != key.agent() {
             None
-        } else if takes_names && is_in_key && key.bare() == self.folded {
+        } else if takes_names && is_in_key && key.bare() == self.lowercase {
             Some(Rank::BareKey)
         } else if takes_names && listing.names.iter().any(is_label) {
             Some(Rank::Label)
@@ -81,17 +82,17 @@ impl Target {
     }
 
     fn is_fragment_of(&self, key: &SessionKey, strictness: Strictness) -> bool {
-        let Some(start) = key.rfind(&self.folded) else { return false };
-        let end = start + self.folded.len();
+        let Some(start) = key.rfind(&self.lowercase) else { return false };
+        let end = start + self.lowercase.len();
         let id_chars = key.child_id().map_or(0, |id| end.saturating_sub(start.max(key.len() - id.len())));
         match strictness {
             Strictness::Unguessable => id_chars >= ID_CHARS,
             Strictness::MayNotExistYet => id_chars >= ID_CHARS || self.is_cut,
-            Strictness::Lenient if self.is_cut || !self.folded.contains(':') => true,
+            Strictness::Lenient if self.is_cut || !self.lowercase.contains(':') => true,
             // `cron:job-1` is a name of its own, and no fragment of `cron:job-10`.
             Strictness::Lenient => {
-                let ends_whole = end == key.len() || self.folded.ends_with(':') || key[end..].starts_with(':');
-                (ends_whole || id_chars > 0) && (start == 0 || !self.is_full_key())
+                let ends_whole = end == key.len() || self.lowercase.ends_with(':') || key[end..].starts_with(':');
+                (ends_whole || id_chars > 0) && (start == 0 || !self.has_agent_prefix())
             }
         }
     }

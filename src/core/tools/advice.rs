@@ -18,7 +18,8 @@ pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&CallSite>) {
     if draft.group.is_some() {
         say_once(draft);
     }
-    let woke_for = woke_for(reply);
+    let woke_for = reply.woke_for();
+    // The host will not announce the end of a quiet child.
     let has_quiet = gateway.is_some_and(|gateway| orphans::quiet_children(reply, &gateway.caller).next().is_some());
     let top = draft.top();
     match woke_for {
@@ -28,22 +29,18 @@ pub fn add(draft: &mut Draft, reply: &Reply, gateway: Option<&CallSite>) {
     }
     let Some(gateway) = gateway else { return };
     let has_waited = reply.reports().iter().filter_map(Report::about).any(|about| about.waited_seconds.is_some());
-    // After a plain timeout the model should wait again, and is not tempted to leave.
+    // After a plain timeout the model should wait again, and must not be tempted to end its turn.
     match (has_quiet && has_waited, gateway.will_wake(), woke_for) {
         (false, ..) | (_, _, Some(WokeFor::Queued)) | (_, true, None) => {}
         (_, true, _) => advise(top, WILL_WAKE),
         (_, false, _) => advise(top, WILL_NOT_WAKE),
     }
-    let will_be_announced = |report: &Report| matches!(report, Report::Closed(one) if one.page.is_some() && one.about.announces && one.about.parent.as_ref() == Some(&gateway.caller));
+    let will_be_announced = |report: &Report| {
+        let Report::Closed(one) = report else { return false };
+        one.page.is_some() && one.about.announces && one.about.parent.as_ref() == Some(&gateway.caller)
+    };
     if reply.reports().iter().any(will_be_announced) {
         advise(top, ANNOUNCED);
-    }
-}
-
-pub fn woke_for(reply: &Reply) -> Option<WokeFor> {
-    match reply {
-        Reply::One(report) => report.unfinished()?.woke_for,
-        Reply::Group(group) => group.woke_for,
     }
 }
 
@@ -51,10 +48,10 @@ pub fn woke_for(reply: &Reply) -> Option<WokeFor> {
 fn say_once(draft: &mut Draft) {
     let mut waited = None;
     for entry in &mut draft.entries {
-        // A host that looks for loops takes two equal replies for one, so the time stays in.
+        // The group keeps the time: the host's loop detection would take two identical replies for a stuck model.
         waited = entry.fields.shift_remove("waited_seconds").or(waited);
         let Some(state) = text(&entry.fields, "hint").and_then(|hint| hint.strip_suffix(WAIT_AGAIN)) else { continue };
-        // The group says to wait again, and `phase` says the rest, unless there is a further sentence or a doubt.
+        // The group says to wait again, and `phase` gives the state. A further sentence or a remark stays.
         let rest = state.contains(['.', '(']).then(|| format!("{}.", state.trim_end_matches([':', ' '])));
         entry.fields.insert("hint".into(), rest.map_or(Value::Null, Value::from));
     }

@@ -4,10 +4,11 @@ use std::sync::LazyLock;
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use super::config::Config;
+use super::schema;
 use crate::targets::parse_agent;
 use crate::time::Seconds;
 use crate::wait::Targets;
@@ -24,7 +25,7 @@ pub struct Arguments {
     /// Several children, up to 50.
     session_keys: Option<Vec<String>>,
     /// Rarely needed: the owner of a key without "agent:".
-    pub agent_id: Option<String>,
+    agent_id: Option<String>,
     /// The longest to wait, 600 by default.
     timeout_seconds: Option<Seconds>,
     /// The longest to wait. Pass 570: the call returns as soon as the children finish.
@@ -32,24 +33,21 @@ pub struct Arguments {
     #[schemars(with = "Option<u64>")]
     pub codex_timeout: Option<Seconds>,
     /// Return if a child has done nothing for this long.
-    pub max_idle_seconds: Option<Seconds>,
+    max_idle_seconds: Option<Seconds>,
     /// Rarely needed: seconds between safety re-reads.
-    pub poll_interval: Option<Seconds>,
+    poll_interval: Option<Seconds>,
     /// Return once this many have finished. By default, all.
-    pub min_finished: Option<usize>,
+    min_finished: Option<usize>,
     /// Return as soon as one ends badly or is not found.
-    pub fail_fast: Option<bool>,
+    fail_fast: Option<bool>,
     /// Globs, under the child's cwd, of files that it was to write. The reply says which it wrote.
-    pub artifacts: Option<Vec<String>>,
+    artifacts: Option<Vec<String>>,
     /// To read on in a long text: the next_offset of the last reply.
     pub result_offset: Option<usize>,
 }
 
-/// The only name, in the model's own arguments, for which Codex lets a call last. It has to be an integer.
-const CODEX_TIMEOUT: &str = "timeoutSeconds";
-/// Marks a `timeoutSeconds` that was filled in to satisfy the schema, and that Codex never saw.
-const FILLED_IN: &str = "timeoutSecondsIsFilledIn";
-const IGNORED_TIMEOUT: &str = "timeoutSecondsThatCodexIgnores";
+/// Codex lets a call last longer only if the model itself passes an integer under this name.
+pub const CODEX_TIMEOUT: &str = "timeoutSeconds";
 
 /// A model sees one name for the timeout. Under Codex it has to send it.
 pub fn parameters(mode: Mode, needs_timeout: bool) -> Map<String, Value> {
@@ -71,100 +69,26 @@ pub fn parameters(mode: Mode, needs_timeout: bool) -> Map<String, Value> {
     schema
 }
 
-static SCHEMA: LazyLock<Map<String, Value>> = LazyLock::new(schema::<Arguments>);
-
-/// A flat schema with no unions or formats, which some providers refuse.
-pub fn schema<T: JsonSchema>() -> Map<String, Value> {
-    let generator = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true).into_generator();
-    let Value::Object(mut schema) = generator.into_root_schema_for::<T>().to_value() else { return Map::new() };
-    schema.retain(|name, _| ["type", "properties", "additionalProperties"].contains(&&**name));
-    let properties = schema.get_mut("properties").and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut);
-    for property in properties.filter_map(Value::as_object_mut) {
-        property.shift_remove("format");
-        if let Some(kind) = property.get_mut("type").filter(|kind| kind.is_array()) {
-            *kind = kind[0].take();
-        }
-    }
-    schema
-}
-
-/// Takes arguments as they were meant: models fill unused ones with blanks, and quote numbers and lists.
-/// With `needs_timeout`, a call that leaves the timeout out still passes the host's check, and only lasts less long.
-pub fn tidy(arguments: Value, needs_timeout: bool) -> Value {
-    let mut arguments = match arguments {
-        Value::Null => Map::new(),
-        Value::Object(arguments) => arguments,
-        other => return other,
-    };
-    // Before 2026.9 the host turns a null into 0, but only under the name that the schema shows.
-    let timeouts = ["timeout_seconds", CODEX_TIMEOUT];
-    let has = |is_so: fn(&Value) -> bool| timeouts.iter().any(|name| arguments.get(*name).is_some_and(is_so));
-    if has(Value::is_null) && has(|timeout| *timeout == 0) {
-        arguments.retain(|name, _| !timeouts.contains(&&**name));
-    }
-    if arguments.shift_remove(FILLED_IN).is_some() {
-        arguments.shift_remove(CODEX_TIMEOUT);
-    }
-    // Codex ignores a quoted or fractional value, so it must not count as telling Codex to wait.
-    let is_ignored = |value: &Value| value.as_f64().is_none_or(|seconds| seconds.fract() != 0.0);
-    if let Some(ignored) = arguments
-        .get(CODEX_TIMEOUT)
-        .filter(|value| is_ignored(value))
-        .and_then(|value| as_meant(value.clone(), "number"))
-    {
-        arguments.retain(|name, value| name != CODEX_TIMEOUT && !(name == "timeout_seconds" && *value == 0));
-        arguments.insert(IGNORED_TIMEOUT.into(), ignored);
-    }
-    let mut tidied = Map::new();
-    for (name, value) in arguments {
-        // The host's own tools spell a target in these ways.
-        let meant = match (&*name, &value) {
-            ("session_key" | "sessionKey", Value::Array(_)) | ("sessionKeys" | "ids", _) => "session_keys",
-            ("sessionKey" | "childSessionKey" | "runId" | "run_id", _) => "session_key",
-            (IGNORED_TIMEOUT, _) => "timeout_seconds",
-            (name, _) => name,
-        };
-        let Some(value) = as_meant(value, SCHEMA["properties"][meant]["type"].as_str().unwrap_or("string")) else {
-            continue;
-        };
-        // Of two that differ, neither may win in silence.
-        if let Some(other) = tidied.insert(meant.into(), value).filter(|other| *other != tidied[meant]) {
-            tidied.insert(format!("second {meant}"), other);
-        }
-    }
-    if needs_timeout && !tidied.contains_key(CODEX_TIMEOUT) {
-        tidied.extend([(CODEX_TIMEOUT.into(), 0.into()), (FILLED_IN.into(), true.into())]);
-    }
-    Value::Object(tidied)
-}
-
-fn as_meant(value: Value, kind: &str) -> Option<Value> {
-    match (value, kind) {
-        (Value::Null, _) => None,
-        (Value::String(text), _) if matches!(text.trim(), "" | "null" | "undefined") => None,
-        (Value::Array(items), _) => {
-            let items: Vec<_> = items.into_iter().filter_map(|item| as_meant(item, "string")).collect();
-            (!items.is_empty()).then_some(items.into())
-        }
-        (Value::String(text), "array") => {
-            as_meant(serde_json::from_str(&text).map_or_else(|_| vec![text].into(), Value::Array), kind)
-        }
-        (Value::String(text), "number" | "integer" | "boolean") => match serde_json::from_str(&text.to_lowercase()) {
-            Ok(value @ (Value::Number(_) | Value::Bool(_))) => as_meant(value, kind),
-            _ => Some(text.into()),
-        },
-        (Value::Number(number), "integer")
-            if let Some(whole) = number.as_f64().and_then(|float| float.to_string().parse::<u64>().ok()) =>
-        {
-            Some(whole.into())
-        }
-        (Value::Number(number), "string") => Some(number.to_string().into()),
-        (value, _) => Some(value),
-    }
-}
+pub static SCHEMA: LazyLock<Map<String, Value>> = LazyLock::new(schema::flat::<Arguments>);
 
 impl Arguments {
-    pub fn timeout(&self) -> Result<Option<Seconds>> {
+    pub fn options(&self, config: &Config) -> Result<Options> {
+        let given = |seconds: Option<Seconds>| seconds.filter(|seconds| !seconds.0.is_zero());
+        Ok(Options {
+            timeout_seconds: self.timeout()?.or(config.default_timeout_seconds),
+            poll_interval: given(self.poll_interval).or(config.default_poll_interval),
+            max_idle_seconds: given(self.max_idle_seconds),
+            attention: Some(true),
+            min_finished: self.min_finished.filter(|count| *count > 0),
+            fail_fast: self.fail_fast,
+            agent_id: self.agent_id.clone(),
+            artifacts: self.artifacts.clone(),
+            result_offset: self.result_offset,
+            ..Options::default()
+        })
+    }
+
+    fn timeout(&self) -> Result<Option<Seconds>> {
         match (self.timeout_seconds, self.codex_timeout) {
             (Some(a), Some(b)) if a != b && a.0.min(b.0) > Duration::ZERO => Err(Error::InvalidArgument(
                 "timeout_seconds and timeoutSeconds are the same argument, and they differ. Pass only one.".into(),

@@ -10,10 +10,11 @@ use crate::report::{LAST_MESSAGE_CHARS, clip};
 const CLOSED_CHARS: usize = 200;
 /// The same for an unfinished child. With its share of the hint in a group of 20, that makes 270.
 const AT_WORK_CHARS: usize = 258;
+/// A text that would have to be cut shorter than this is left out.
 const SHORTEST_TEXT: usize = 10;
 
-/// A field that is in neither list stays out of groups.
-const STATE: &[&str] = &[
+/// The fields that a group keeps, and that count against a child's allowance.
+const STATE_FIELDS: &[&str] = &[
     "status",
     "outcome",
     "phase",
@@ -30,7 +31,8 @@ const STATE: &[&str] = &[
     "code",
     "files_found",
 ];
-const SAID: &[&str] = &[
+/// The others that it keeps: what the child said or wrote.
+const CONTENT_FIELDS: &[&str] = &[
     "result",
     "error",
     "question",
@@ -58,15 +60,15 @@ pub const DETAILS: [Detail; 5] = [
     Detail { chars: 24, items: 0, keeps_names: false },
 ];
 
-/// A report's fields, with an empty string in place of `paged`.
+/// A report's fields, with an empty string in the field `paged`, whose text is fitted in later.
 pub fn frame(entry: &DraftReport, paged: Option<&str>, in_group: bool, detail: Detail) -> Fields {
-    let is_kept = |name: &str| !in_group || STATE.contains(&name) || SAID.contains(&name);
+    let is_kept = |name: &str| !in_group || STATE_FIELDS.contains(&name) || CONTENT_FIELDS.contains(&name);
     let copy =
         |(name, value): (&String, &Value)| (name.clone(), if paged == Some(name) { "".into() } else { value.clone() });
     let mut fields: Fields = entry.fields.iter().filter(|(name, _)| is_kept(name)).map(copy).collect();
     shorten(&mut fields, detail);
     if in_group {
-        slim(&mut fields, detail);
+        trim_to_allowance(&mut fields, detail);
     }
     fields
 }
@@ -102,7 +104,7 @@ fn shorten(fields: &mut Fields, detail: Detail) {
 }
 
 /// Gives up what matters least until the child is within its allowance.
-fn slim(fields: &mut Fields, detail: Detail) {
+fn trim_to_allowance(fields: &mut Fields, detail: Detail) {
     let is_at_work = fields.contains_key("phase");
     let in_pending = text(fields, "session_key").map_or(0, str::len) + r#""","#.len();
     let allowance = if is_at_work { AT_WORK_CHARS.saturating_sub(in_pending) } else { CLOSED_CHARS };
@@ -134,7 +136,7 @@ fn size(fields: &Fields, is_at_work: bool) -> usize {
     let of_field = |(name, value): (&String, &Value)| match &**name {
         "result" => r#""result":null,"#.len(),
         "last_message" if is_at_work => name.len() + value.to_string().encode_utf16().count() + 4,
-        name if STATE.contains(&name) => name.len() + value.to_string().encode_utf16().count() + 4,
+        name if STATE_FIELDS.contains(&name) => name.len() + value.to_string().encode_utf16().count() + 4,
         _ => 0,
     };
     fields.iter().map(of_field).sum::<usize>() + 2

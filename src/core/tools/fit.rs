@@ -13,6 +13,7 @@ use super::room::Room;
 use crate::report::page;
 use crate::{Error, Result};
 
+/// How much is shown of an answer that has to be left for another call.
 const GLIMPSE: usize = 20;
 /// The most that a group of one takes beside its answer.
 const WRAPPING: usize = 400;
@@ -23,19 +24,20 @@ const PAGED_HINT: &str = "To read on from a next_offset, call sessions_check wit
 /// A reply's text, and the news ids of the reports that it really hands over.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Wording {
+pub struct FittedReply {
     pub text: String,
     pub news_ids: Vec<String>,
 }
 
 #[derive(Clone, Copy)]
-pub struct Fit {
+pub struct Fitter {
     pub room: Room,
     pub notation: Notation,
     /// Where in the answer to start, in code points.
     pub offset: usize,
 }
 
+/// How much of one answer the reply holds.
 #[derive(Clone, Copy, PartialEq)]
 enum Share {
     Whole,
@@ -47,6 +49,7 @@ enum Share {
 /// One report, with its long text apart.
 struct ReportPart<'a> {
     entry: &'a DraftReport,
+    /// Its fields, with the long text left empty.
     frame: Fields,
     answer: Option<LongText<'a>>,
     share: Share,
@@ -58,12 +61,13 @@ struct LongText<'a> {
     /// From the offset on.
     rest: &'a str,
     chars: usize,
-    /// Of `rest`, but counted only as far as a reply could go.
+    /// The room that `rest` takes, counted only as far as a reply could go.
     cost: usize,
 }
 
-impl Fit {
-    pub fn word(self, draft: &Draft) -> Result<Wording> {
+impl Fitter {
+    /// Tries each level of detail in turn, from the fullest.
+    pub fn fit(self, draft: &Draft) -> Result<FittedReply> {
         let answers: Vec<_> =
             draft.entries.iter().map(|entry| self.answer(entry, draft.entries.len())).collect::<Result<_>>()?;
         let wanted: usize = answers.iter().flatten().map(|answer| answer.cost).sum();
@@ -194,13 +198,13 @@ impl Fit {
         fields
     }
 
-    fn write(self, draft: &Draft, parts: &[ReportPart], detail: Detail) -> Result<Wording> {
+    fn write(self, draft: &Draft, parts: &[ReportPart], detail: Detail) -> Result<FittedReply> {
         let reports: Vec<_> = parts.iter().map(|part| self.fields(part, draft)).collect();
         let is_unread = |report: &Fields| report.contains_key("unread");
         let handed_over = parts.iter().zip(&reports).filter(|(_, report)| !is_unread(report));
         let news_ids = handed_over.filter_map(|(part, _)| part.entry.news_id.clone()).collect();
         let Some(mut group) = draft.group.clone() else {
-            return Ok(Wording { text: self.notation.write(&reports[0])?, news_ids });
+            return Ok(FittedReply { text: self.notation.write(&reports[0])?, news_ids });
         };
         for hint in details::hints(&draft.entries, detail) {
             advise(&mut group, &hint);
@@ -212,6 +216,6 @@ impl Fit {
             advise(&mut group, PAGED_HINT);
         }
         group.insert("sessions".into(), reports.into());
-        Ok(Wording { text: self.notation.write(&group)?, news_ids })
+        Ok(FittedReply { text: self.notation.write(&group)?, news_ids })
     }
 }

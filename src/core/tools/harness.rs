@@ -9,10 +9,14 @@ use super::room::Room;
 use super::time_limit::TimeLimit;
 use crate::home::Release;
 
-/// The watchdog looks every 30 s, and aborts the whole run.
+/// The host's watchdog for stuck sessions looks every 30 s, and aborts the whole run.
 const WATCHDOG_MARGIN: Duration = Duration::from_secs(30);
 /// Codex drops a call at 600 s whatever it asks for.
 const CODEX_AT_MOST: Duration = Duration::from_secs(570);
+/// Safely under Codex's limit for a call that passes no `timeoutSeconds`.
+const CODEX_BY_DEFAULT: Duration = Duration::from_secs(80);
+/// The same on 2026.5, where no argument raises it.
+const CODEX_ON_2026_5: Duration = Duration::from_secs(25);
 
 /// What the plugin knows of its gateway and of the calling turn.
 #[derive(Default, Deserialize)]
@@ -41,7 +45,7 @@ impl Harness {
         self.release() >= Release(2026, 9)
     }
 
-    /// Before 2026.9 a yield is the end of a sub-agent that was spawned quiet.
+    /// Before 2026.9 a yield is the end of a sub-agent that was spawned with `expectsCompletionMessage: false`.
     pub fn resumes_quiet_children(&self) -> bool {
         self.release() >= Release(2026, 9)
     }
@@ -51,9 +55,9 @@ impl Harness {
         let (longest, longest_on_request) = if self.context_tokens.is_some() || !self.may_be_codex() {
             (watchdog, watchdog)
         } else if self.reads_timeout() {
-            (Duration::from_secs(80), CODEX_AT_MOST)
+            (CODEX_BY_DEFAULT, CODEX_AT_MOST)
         } else {
-            (Duration::from_secs(25), Duration::from_secs(25))
+            (CODEX_ON_2026_5, CODEX_ON_2026_5)
         };
         TimeLimit { longest: longest.min(watchdog), longest_on_request: longest_on_request.min(watchdog) }
     }
@@ -71,12 +75,13 @@ impl Harness {
         let step = match window {
             200_000.. if release >= Release(2026, 7) => 64_000,
             100_000.. if release >= Release(2026, 6) => 32_000,
-            _ => Room::LEAST_STEP,
+            _ => Room::LEAST_CAP,
         };
         let cap = configured.filter(|cap| release < Release(2026, 8) || *cap < step).unwrap_or(step);
         Room::in_openclaw(cap.min(window / 2), release >= Release(2026, 8))
     }
 
+    /// The longest call that the host's watchdog for stuck sessions leaves alone.
     fn watchdog(&self) -> Duration {
         if self.release() >= Release(2026, 8) {
             return Duration::from_mins(14);

@@ -2,7 +2,7 @@
 //!
 //! 2026.9 masks secrets in a tool's text once more, as plain text. A pattern such as `token=…` then runs on to the
 //! next real space, over escaped line breaks and into the next report. The escaped notation is the same JSON with
-//! escapes for the characters that those patterns start from. It hides no secret, as each string has been masked by then.
+//! escapes for the characters that start those patterns. It hides no secret, as each string has been masked by then.
 
 use std::io;
 

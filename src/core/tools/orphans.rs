@@ -14,14 +14,6 @@ const NEEDED: &str = "A child that you were waiting for needs you. Call sessions
 const UNCHECKED: &str =
     "The children that you were waiting for could not be checked. Call sessions_wait now to see how they are.";
 
-impl CallSite {
-    /// A child's or a cron job's run is over when its turn is, and the host would wake its agent's main session instead.
-    pub(super) fn will_wake(&self) -> bool {
-        let is_one_run = self.caller.child_id().is_some() || self.caller.bare().starts_with("cron:");
-        self.follows_turns && self.harness.can_wake_sessions() && !is_one_run
-    }
-}
-
 /// The caller's unfinished quiet children: those spawned with `expectsCompletionMessage: false`.
 pub(super) fn quiet_children<'a>(reply: &'a Reply, caller: &'a SessionKey) -> impl Iterator<Item = &'a SessionKey> {
     let unfinished = reply.reports().iter().filter_map(Report::unfinished).map(|one| &one.about);

@@ -14,15 +14,15 @@ use crate::wait::Progress;
 /// Channels limit how often a message may be edited.
 const AT_MOST_EVERY: Duration = Duration::from_secs(1);
 const AT_LEAST_EVERY: Duration = Duration::from_secs(15);
-/// The members of a group are first heard of within this.
-const GATHERING: Duration = Duration::from_millis(100);
+/// A line is held back for this long, so that it has the first report of each of a group's members.
+const FIRST_REPORTS_WITHIN: Duration = Duration::from_millis(100);
 const NAMED_AT_MOST: usize = 4;
 const LABEL_CHARS: usize = 40;
 
 /// Each child's name and state, by its position.
 type ChildStates = BTreeMap<usize, (String, &'static str)>;
 
-/// Gives what the wait reports to, and the work of showing the line, which runs until it is dropped.
+/// Gives the wait's progress callback, and a future that shows the line until it is dropped.
 pub fn line(show: impl Fn(String) + Send) -> (Progress, impl Future<Output = Infallible> + Send) {
     let (latest, mut changes) = watch::channel(ChildStates::new());
     let progress: Progress = Box::new(move |position, report| {
@@ -32,7 +32,7 @@ pub fn line(show: impl Fn(String) + Send) -> (Progress, impl Future<Output = Inf
     let showing = async move {
         let began = Instant::now();
         while !matches!(timeout(AT_LEAST_EVERY, changes.changed()).await, Ok(Err(_))) {
-            sleep(GATHERING).await;
+            sleep(FIRST_REPORTS_WITHIN).await;
             let text = word(&changes.borrow_and_update(), began.elapsed());
             show(text);
             sleep(AT_MOST_EVERY).await;

@@ -7,8 +7,8 @@ use crate::wait::{self, CallSetup, Targets};
 
 const QUEUED: &str = "Still queued, perhaps for the slot that you hold while you wait, so do not respawn.";
 const YIELD: &str = "To free it, call sessions_yield.";
-/// The host refuses a yield for quiet children, or else never ends it. A further child queues behind them, so they
-/// have all started by the time that it is announced.
+/// If no child's end will be announced, the host refuses a yield, or else never ends it. A further child that is
+/// announced queues behind the others, so they have all started by the time that it wakes the caller.
 const SPAWN_AND_YIELD: &str = "To free it, spawn one more child with the task \"Reply OK\" and without expectsCompletionMessage, then call sessions_yield. When it wakes you, call sessions_wait again.";
 const CANNOT_YIELD: &str = "Do not yield: this gateway would never resume you. Wait again in case another sub-agent ends, or end your turn, which lets them start, and give their keys in your answer.";
 

@@ -5,7 +5,7 @@ use std::sync::{Mutex, PoisonError};
 
 use foldhash::quality::FixedState;
 
-use super::Host;
+use super::call_site::Host;
 use super::draft::Draft;
 use crate::Result;
 

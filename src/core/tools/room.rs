@@ -13,14 +13,14 @@ pub struct Room {
 
 impl Room {
     /// OpenClaw's cap for a model whose window is under 100,000 tokens, or is not known.
-    pub const LEAST_STEP: usize = 16_000;
+    pub const LEAST_CAP: usize = 16_000;
 
     pub fn in_openclaw(cap: usize, weighs_cjk: bool) -> Self {
         Self { cap, weighs_cjk, limits_bytes: false }
     }
 
     pub fn in_any_harness(at_most: usize) -> Self {
-        Self { cap: at_most.min(Self::LEAST_STEP), weighs_cjk: true, limits_bytes: true }
+        Self { cap: at_most.min(Self::LEAST_CAP), weighs_cjk: true, limits_bytes: true }
     }
 
     pub fn measure(self, text: &str) -> usize {

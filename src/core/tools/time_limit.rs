@@ -12,10 +12,6 @@ pub struct TimeLimit {
 }
 
 impl TimeLimit {
-    pub fn fixed(longest: Duration) -> Self {
-        Self { longest, longest_on_request: longest }
-    }
-
     pub fn longest_call(self, requested: Option<Seconds>) -> Duration {
         requested.map_or(self.longest, |requested| requested.0.clamp(self.longest, self.longest_on_request))
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::facts::{Answer, Body, Collector, Message, Origin, Prompt, Speech, TaskKind};
 use crate::runs::Run;
 
-/// This much of an answer's start tells it from the narration before it.
+/// This much of an answer's start is enough to find where it begins, after the narration.
 const RECOGNISED_CHARS: usize = 200;
 
 /// `None` if there may have been an answer, and it cannot be read.
@@ -77,7 +77,7 @@ fn registry_reply(run: &Run) -> Option<&Answer> {
     run.registry.as_ref()?.reply.as_ref()
 }
 
-/// What it last said with the `message` tool: the messages that no other work parts from one another.
+/// What it last said with the `message` tool: its last messages with no other tool call in between.
 fn sent_to_conversation(run: &Run) -> Option<Arc<str>> {
     let messages = run.last_turn();
     // Up to 2026.7 the host makes no note of a delivery, and only the call shows it.

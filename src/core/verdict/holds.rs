@@ -71,7 +71,7 @@ pub const HOLDS: [Hold; 14] = [
         window: NEXT_TURN_OR_FAILURE,
         phase: Phase::Paused,
         since: |case| {
-            let ended_at = case.ended_if(super::unfinished::may_stay_asleep(case.run, case.children))?;
+            let ended_at = case.ended_if(super::unfinished::may_never_be_woken(case.run, case.children))?;
             Some(ended_at).max(case.children.last_end)
         },
     },
@@ -91,7 +91,7 @@ pub const HOLDS: [Hold; 14] = [
         phase: Phase::Running,
         since: |case| {
             let is_open = (case.is(Outcome::Ok) && !answer::is_written(case.run))
-                || (case.is(Outcome::TimedOut) && case.run.last_message().is_none_or(|last| !last.is_last_word()));
+                || (case.is(Outcome::TimedOut) && case.run.last_message().is_none_or(|last| !last.can_end_turn()));
             case.ended_if(is_open && case.run.is_being_written)
         },
     },

@@ -18,6 +18,7 @@ pub enum EndSource {
     AcpxRecord,
 }
 
+/// What one source says of a run.
 enum SourceSays {
     AtWork,
     /// With `Outcome::Unknown`, a later source may still name a bad outcome.

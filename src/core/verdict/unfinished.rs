@@ -71,12 +71,13 @@ pub(super) fn expects_children(run: &Run, end: &End) -> bool {
 
 /// Whether an end on record is only that of one turn, with more to come.
 pub(super) fn is_paused(run: &Run, end: &End, children: &Children) -> bool {
-    let is_marked = (run.stage() == Some(Stage::Paused) && !may_stay_asleep(run, children)) || run.question().is_some();
+    let is_marked =
+        (run.stage() == Some(Stage::Paused) && !may_never_be_woken(run, children)) || run.question().is_some();
     (is_marked && end.outcome != Outcome::Cancelled) || (children.will_announce && expects_children(run, end))
 }
 
 /// The host can mark a run to be woken just as it really ends, and then never wake it.
-pub(super) fn may_stay_asleep(run: &Run, children: &Children) -> bool {
+pub(super) fn may_never_be_woken(run: &Run, children: &Children) -> bool {
     run.registry.as_ref().is_some_and(|row| row.stage == Stage::Paused && row.awaits_descendants)
         && run.last_message().is_some_and(|last| last.body != Body::Yield)
         && children.at_work.is_empty()

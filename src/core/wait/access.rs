@@ -16,7 +16,7 @@ use crate::stores::Search;
 use crate::targets::Match;
 use crate::{Error, Result};
 
-/// More than any host allows, and so only an end to a circle of parents.
+/// Deeper than any host lets children nest. It only stops a circle of parents in damaged records.
 const DEEPEST_TREE: usize = 32;
 
 pub enum Access {
@@ -91,7 +91,7 @@ pub async fn hide_relatives(call: &Call, reports: &mut [Report]) -> Result<()> {
         if let Some(key) = about.parent.take() {
             let spawned_by = if Some(&key) == call.caller() { None } else { parent_of(call, &key).await };
             let is_allowed = may_see(call, vec![Relation { key: key.clone(), spawned_by }]).await? == [true];
-            // To a caller without an identity, knowing a child's key is what opens it.
+            // A caller without an identity may read any child whose key it knows, so it is not given a parent's.
             about.parent = Some(key).filter(|_| is_allowed && call.caller().is_some());
         }
         if let Report::Closed(closed) = report {
@@ -125,7 +125,7 @@ pub fn hide_path(call: &Call, mut error: Error) -> Error {
     error
 }
 
-/// Neither the caller nor anything that waits for it can end while it waits.
+/// Refuses a wait for the caller itself or for an ancestor: neither can end while the caller waits.
 pub async fn refuse_deadlock(call: &Call, listing: &Listing) -> Result<()> {
     let Some(caller) = call.caller().filter(|_| call.is_wait() && !is_own_child(call, listing)) else { return Ok(()) };
     if !lineage(call, Some(caller.clone())).await.contains(&listing.key) {

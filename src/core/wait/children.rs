@@ -31,7 +31,7 @@ pub async fn family(call: &Call, parent: &Target) -> Result<Result<(SessionKey, 
     Ok(match read::retrying(call, || resolve::resolve(call, parent, false)).await? {
         Resolution::One(found) => Ok((found.key.clone(), listed(call, Search::ChildrenOf(found.key, since)).await?)),
         Resolution::Ambiguous(report) => Err(*report),
-        Resolution::Nothing if since.is_some() && parent.is_full_key() => Ok((key, children)),
+        Resolution::Nothing if since.is_some() && parent.has_agent_prefix() => Ok((key, children)),
         Resolution::Nothing => Err(resolve::not_found(call, parent)),
     })
 }

@@ -18,7 +18,7 @@ use crate::targets::Target;
 use crate::time::Time;
 use crate::{Error, Result};
 
-/// A session with an end on record may still be at work if it was active this lately, as in a run without a gateway.
+/// A session that was active this lately may be at work despite its recorded end, as in `openclaw agent --local`.
 pub const LATELY: Duration = Duration::from_hours(1);
 
 #[derive(Default)]

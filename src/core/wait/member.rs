@@ -85,7 +85,7 @@ impl Member<'_> {
                 }
                 Ok(Resolution::Nothing) => {}
                 // It may yet appear in a store other than the one that cannot be read.
-                Err(error) if error.may_pass() && is_expected && !is_last_look && !target.is_full_key() => {}
+                Err(error) if error.may_pass() && is_expected && !is_last_look && !target.has_agent_prefix() => {}
                 Err(error) => return Err(error),
             }
             tokio::select! {

@@ -9,6 +9,7 @@ mod call;
 mod children;
 mod conclusion;
 mod group;
+mod latest;
 mod list;
 mod member;
 mod newcomers;

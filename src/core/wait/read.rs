@@ -14,9 +14,9 @@ use crate::stores::Search;
 use crate::time::Time;
 use crate::{Error, Result, verdict};
 
-/// For a record to appear, or a store to become readable.
+/// How long a wait allows for a session to appear, or for a store to become readable.
 pub const GRACE: Duration = Duration::from_secs(5);
-/// Even a check reads a half-written file again, and makes sure that a dead gateway has stopped writing.
+/// Even a check may take this long, to read a half-written file again or to see that a dead gateway writes no more.
 pub const SECOND_LOOK: Duration = Duration::from_millis(300);
 const RETRY_EVERY: Duration = Duration::from_millis(100);
 /// How long a read may take on a stalled disk, even past the call's deadline.

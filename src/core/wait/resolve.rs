@@ -27,7 +27,7 @@ pub async fn resolve(call: &Call, target: &Target, may_yet_appear: bool) -> Resu
     let mut searches: Vec<_> = target.exact_searches();
     if let Some(caller) = call.caller() {
         searches.push(news::children_search(caller));
-        searches.extend((!target.is_full_key()).then(|| Search::ChildrenOf(caller.clone(), None)));
+        searches.extend((!target.has_agent_prefix()).then(|| Search::ChildrenOf(caller.clone(), None)));
     }
     searches.extend(target.wider_searches());
     let mut failure = None;
@@ -103,7 +103,7 @@ fn recent(call: &Call, target: &Target) -> SearchQuestion {
 /// Returns when the target matches something other than what it is known to match, and notes that in `known`.
 pub async fn appears(call: &Call, target: &Target, known: &mut Vec<Match>) -> Result<()> {
     let question = match target.exact_searches().as_slice() {
-        [exact] if target.is_whole_key() || target.is_cron_request() => read::search(call, exact.clone(), None),
+        [exact] if target.is_uncut_key() || target.is_cron_request() => read::search(call, exact.clone(), None),
         _ => recent(call, target),
     };
     let mut found = read::now(call, &question).await?;

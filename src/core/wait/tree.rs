@@ -12,11 +12,11 @@ use super::conclusion::{self, EarlyEnd};
 use super::read::{self, Answered, LOOKS_AT_ONCE, WRITTEN_WITHIN};
 use super::resolve::{self, Resolution};
 use super::tracker::{Admit, Tell, Tracked, Tracker};
-use super::{Call, Targets, children};
+use super::{Call, Targets, children, latest};
 use crate::Result;
 use crate::facts::{Listing, Prompt};
 use crate::key::SessionKey;
-use crate::look::{RunAddress, RunName, RunsQuestion, TreeQuestion};
+use crate::look::{RunAddress, RunsQuestion, TreeQuestion};
 use crate::report::{Group, Report, family};
 use crate::runs::Which;
 use crate::targets::Target;
@@ -276,7 +276,7 @@ impl Trees<'_> {
 
     fn early_end(&self) -> Option<EarlyEnd> {
         let mut closed = HashSet::default();
-        let mut results = latest_of_each(&self.tracker).into_iter().filter_map(|run| run.result.as_ref());
+        let mut results = latest::of_each_session(&self.tracker).into_iter().filter_map(|run| run.result.as_ref());
         results.find_map(|result| conclusion::early_end(self.call, result, &mut closed))
     }
 
@@ -288,7 +288,7 @@ impl Trees<'_> {
                 self.tracker.give_up(key, found.map(|found| found.map_or_else(|report| report, awaited)));
             }
         }
-        let runs = latest_of_each(&self.tracker).into_iter();
+        let runs = latest::of_each_session(&self.tracker).into_iter();
         let results = runs.filter_map(|run| Some((run.key.to_string(), run.result.clone()?)));
         let awaiting_announce = self.announces_due().map(|(parent, _)| parent.clone()).collect();
         let mut group =
@@ -296,34 +296,4 @@ impl Trees<'_> {
         group.sessions = family::in_tree_order(group.sessions, |report| report);
         Ok(group)
     }
-}
-
-/// The run that stands for each session: one that is unfinished, else the last that had something to say.
-/// A run that was named by its id stands for itself.
-fn latest_of_each<'t>(tracker: &'t Tracker) -> Vec<&'t Tracked> {
-    let precedence = |run: &Tracked| {
-        let name = run.name.as_ref();
-        let is_unasked = name.is_some_and(RunName::is_unasked);
-        let (is_open, has_news) = match &run.result {
-            Some(Ok(Report::Closed(closed))) => {
-                let has_text = closed.page.as_ref().is_some_and(|page| page.result.is_some());
-                (false, !is_unasked || has_text || closed.outcome.is_bad())
-            }
-            _ => (true, true),
-        };
-        (is_open, has_news, name.and_then(|name| name.started_at))
-    };
-    let (mut latest, mut positions) = (Vec::<&Tracked>::new(), HashMap::default());
-    for run in tracker.runs.values() {
-        if run.is_named {
-            positions.insert(&run.key, latest.len());
-        }
-        let position = *positions.entry(&run.key).or_insert(latest.len());
-        match latest.get_mut(position) {
-            Some(known) if precedence(run) >= precedence(known) => *known = run,
-            Some(_) => {}
-            None => latest.push(run),
-        }
-    }
-    latest
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-/// One that is forgotten only wakes a second time.
+/// Forgetting an older one only means that it may wake a second wait.
 const REMEMBERED: usize = 1000;
 
 #[derive(Default)]

@@ -1,4 +1,4 @@
-//! Tells of each start, need and end as it happens.
+//! A watch: tells its caller whenever a run starts, comes to need an answer or an approval, or ends.
 
 use std::time::Duration;
 
@@ -97,22 +97,30 @@ impl Watch<'_> {
             };
             tracker.forget(since);
 
-            let mut has_changed = std::pin::pin!(async {
+            let change = async {
                 sleep(pause).await;
-                read::next(call, &question, &found).await
-            });
-            loop {
-                tokio::select! {
-                    biased;
-                    position = tracker.next() => tracker.disown_if_unread(position),
-                    () = sleep_until(call.deadline) => return Ok(()),
-                    changed = &mut has_changed => break changed.map(drop)?,
-                }
+                read::next(call, &question, &found).await.map(drop)
+            };
+            if !self.track_until(change, tracker).await? {
+                return Ok(());
             }
         }
     }
 
-    /// Tells of each agent whose store becomes unreadable, and keeps those in `unreadable_agents`. The others are still watched.
+    /// Follows the known runs until `change` resolves. Gives false if the deadline comes first.
+    async fn track_until(&self, change: impl Future<Output = Result<()>>, tracker: &mut Tracker<'_>) -> Result<bool> {
+        let mut change = std::pin::pin!(change);
+        loop {
+            tokio::select! {
+                biased;
+                position = tracker.next() => tracker.disown_if_unread(position),
+                () = sleep_until(self.call.deadline) => return Ok(false),
+                changed = &mut change => return changed.map(|()| true),
+            }
+        }
+    }
+
+    /// Tells once of each agent whose store becomes unreadable. The other agents are still watched.
     async fn read(
         &self,
         question: &SearchQuestion,

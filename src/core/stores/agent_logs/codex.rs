@@ -65,7 +65,7 @@ pub fn parse(line: &str) -> Option<(Time, Vec<LogEvent>)> {
 fn spent(info: &Value) -> Option<LogEvent> {
     let tokens = |field| info["last_token_usage"][field].as_f64();
     Some(LogEvent::Spent {
-        // The thread's total moves with each reply.
+        // The thread's total grows with each reply, so it serves as the reply's id.
         reply: info["total_token_usage"]["total_tokens"].to_string(),
         // OpenClaw and Claude leave cached tokens out of the input, and Codex counts them in.
         input: tokens("input_tokens")? - tokens("cached_input_tokens").unwrap_or(0.0),

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use crate::disk::json;
 use crate::facts::{Announce, Answer, Collector, End, Listing, Origin, Outcome, RegistryRow, Stage};
 use crate::key::{RunId, SessionKey};
-use crate::stores::loose::Loose;
+use crate::stores::loose::{Loose, present};
 use crate::stores::transcript::answer_from_copy;
 use crate::time::Time;
 
@@ -71,14 +71,10 @@ struct WrittenOutcome {
 #[serde(rename_all = "camelCase", default)]
 struct CollectorCompletion {
     status: Option<String>,
+    /// A schema may well allow `null`.
     #[serde(deserialize_with = "present")]
     structured: Option<Box<RawValue>>,
     schema_error: Loose<Value>,
-}
-
-/// A schema may well allow `null`.
-fn present<'de, D: serde::Deserializer<'de>>(field: D) -> Result<Option<Box<RawValue>>, D::Error> {
-    Deserialize::deserialize(field).map(Some)
 }
 
 #[derive(Deserialize)]
@@ -108,16 +104,11 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
     let completion = payload.completion.0.take().unwrap_or_default();
     let ending = execution.outcome.or(payload.outcome.take()).unwrap_or_default();
     let error = ending.error.error_text();
-    let outcome = match (payload.ended_reason.as_deref(), ending.status.as_deref()) {
-        // A kill is written as an error.
-        (Some("subagent-killed"), _) => Outcome::Cancelled,
-        (_, Some("ok")) => Outcome::Ok,
-        (_, Some("error")) => Outcome::Failed,
-        (_, Some("timeout")) => Outcome::TimedOut,
-        _ => Outcome::of_new_word(error.as_deref()),
-    };
+    let outcome = outcome(payload.ended_reason.as_deref(), ending.status.as_deref(), error.as_deref());
+    let is_collector = payload.collect.0 == Some(true);
     let spawned_at = payload.session_started_at.unwrap_or(identity.created_at).min(identity.created_at);
     let notice = payload.requester_settle_wake.0.take().unwrap_or_default();
+    let pause = &notice["pauseNotice"];
     Ok(RegistryRow {
         may_wake_parent: notice.is_object(),
         origin: payload.origin(&identity, spawned_at),
@@ -129,20 +120,12 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
         awaits_descendants: payload.pause_reason.is_none() && payload.wake_on_descendant_settle == Some(true),
         announce: payload.announce(),
         end: execution.ended_at.or(payload.ended_at).map(|at| End { at: Some(at), outcome, error }),
-        collector: payload.collector_completion.map(CollectorCompletion::judgement).or(payload
-            .collect
-            .0
-            .filter(|collects| *collects)
-            .map(|_| Collector::Unjudged)),
-        question: notice["pauseNotice"]
-            .as_object()
-            .map(|_| notice["pauseNotice"]["acknowledgment"].as_str().unwrap_or_default().into()),
-        reply: completion.terminal_reply.and_then(|reply| match reply.disposition.as_deref()? {
-            "visible" => Some(answer_from_copy(&reply.text?)),
-            "silent" => Some(Answer::Silent),
-            "empty" => Some(Answer::Empty),
-            _ => None,
-        }),
+        collector: payload
+            .collector_completion
+            .map(CollectorCompletion::judgement)
+            .or(is_collector.then_some(Collector::Unjudged)),
+        question: pause.is_object().then(|| pause["acknowledgment"].as_str().unwrap_or_default().into()),
+        reply: completion.terminal_reply.and_then(TerminalReply::answer),
         copy: completion.result_text.or(payload.frozen_result_text.0).map(|text| answer_from_copy(&text)),
         spawn_id: payload.task_run_id,
         label: payload.label.0,
@@ -154,6 +137,28 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
         created_at: identity.created_at,
         spawned_at,
     })
+}
+
+fn outcome(ended_reason: Option<&str>, status: Option<&str>, error: Option<&str>) -> Outcome {
+    match (ended_reason, status) {
+        // A kill is written as an error.
+        (Some("subagent-killed"), _) => Outcome::Cancelled,
+        (_, Some("ok")) => Outcome::Ok,
+        (_, Some("error")) => Outcome::Failed,
+        (_, Some("timeout")) => Outcome::TimedOut,
+        _ => Outcome::of_unknown_status(error),
+    }
+}
+
+impl TerminalReply {
+    fn answer(self) -> Option<Answer> {
+        match self.disposition.as_deref()? {
+            "visible" => Some(answer_from_copy(&self.text?)),
+            "silent" => Some(Answer::Silent),
+            "empty" => Some(Answer::Empty),
+            _ => None,
+        }
+    }
 }
 
 impl Payload {
@@ -207,7 +212,7 @@ impl CollectorCompletion {
             Some("failed") => Outcome::Failed,
             Some("killed") => Outcome::Cancelled,
             Some("timeout") => Outcome::TimedOut,
-            _ => Outcome::of_new_word(error.as_deref()),
+            _ => Outcome::of_unknown_status(error.as_deref()),
         };
         Collector::Judged { outcome, error, structured: self.structured.map(|json| Arc::from(json.get())) }
     }

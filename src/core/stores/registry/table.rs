@@ -105,7 +105,7 @@ impl Registry for RunsTable {
                 vec![Cell::Integer(since.0)],
             ),
             Search::Prefix(prefix) => {
-                let range = [Cell::from(&**prefix), Cell::from(&*Search::end_of(prefix))];
+                let range = sql::prefix_range(prefix);
                 return self.list_briefly(disk, "child_session_key >= ?1 AND child_session_key < ?2", &range);
             }
             Search::ChildrenOf(parent, None) => {

@@ -96,7 +96,7 @@ impl WrittenEntry {
             _ if !has_ended => Status::Running,
             // A yield ends the turn and sets no outcome.
             None | Some("running") => Status::Yielded,
-            Some(_) => Status::Ended(Outcome::of_new_word(error.as_deref())),
+            Some(_) => Status::Ended(Outcome::of_unknown_status(error.as_deref())),
         };
         Some(Lifecycle {
             run_id: self.lifecycle_run_id.take().or(self.last_run_id.take()),

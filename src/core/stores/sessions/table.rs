@@ -10,7 +10,7 @@ use crate::disk::{Disk, json};
 use crate::facts::{Listing, QueuedInput, Task, Transcript};
 use crate::key::{RunId, SessionKey};
 use crate::stores::Search;
-use crate::stores::transcript::{self, PROMPT_OF_RUN, Reach, archive};
+use crate::stores::transcript::{self, PROMPT_KEY_SUFFIX, Reach, archive};
 use crate::time::Time;
 
 pub struct SessionsTable(pub Database);
@@ -25,9 +25,9 @@ impl SessionsTable {
         } else {
             ("NULL, NULL, NULL", "")
         };
-        let count_and_head = transcript::table::count_and_head(&self.0, "current_session_id");
+        let count_and_last_seq = transcript::table::count_and_last_seq(&self.0, "current_session_id");
         format!(
-            "SELECT entry_json, current_session_id, {input}, {count_and_head} FROM session_nodes AS node {join} WHERE node.session_key = ?1"
+            "SELECT entry_json, current_session_id, {input}, {count_and_last_seq} FROM session_nodes AS node {join} WHERE node.session_key = ?1"
         )
     }
 
@@ -75,12 +75,13 @@ impl Sessions for SessionsTable {
         }
         let sql =
             "SELECT created_at FROM transcript_event_identities WHERE session_id = ?1 AND message_idempotency_key = ?2";
-        let params = [entry.session_id.as_deref().unwrap_or_default(), &format!("{id}{PROMPT_OF_RUN}")].map(Cell::from);
+        let params =
+            [entry.session_id.as_deref().unwrap_or_default(), &format!("{id}{PROMPT_KEY_SUFFIX}")].map(Cell::from);
         Ok(disk.query_bulk(&self.0, sql, &params)?.rows.first().and_then(|row| row[0].time()))
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {
-        let sql = format!("SELECT {}", transcript::table::count_and_head(&self.0, "?1"));
+        let sql = format!("SELECT {}", transcript::table::count_and_last_seq(&self.0, "?1"));
         match disk.query(&self.0, &sql, &[session_id.into()])?.rows.first().filter(|row| row[1] != Cell::Null) {
             Some(row) => transcript::table::read(disk, &self.0, session_id, count(&row[0]), reach).map(Some),
             None => archive::by_id(disk, &self.0, session_id, reach),

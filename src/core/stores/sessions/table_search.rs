@@ -8,7 +8,7 @@ use crate::disk::database::{Cell, Database};
 use crate::disk::{Disk, json};
 use crate::facts::Listing;
 use crate::key::{RunId, SessionKey};
-use crate::stores::transcript::{PROMPT_OF_RUN, archive};
+use crate::stores::transcript::{PROMPT_KEY_SUFFIX, archive};
 use crate::stores::{Search, sql};
 use crate::time::Time;
 
@@ -21,7 +21,7 @@ pub fn search(disk: &mut Disk, database: &Database, search: &Search) -> Result<V
         Search::Key(key) => entries(disk, database, "WHERE session_key = ?1", &[Cell::from(&**key)]),
         Search::Prefix(prefix) => {
             let sql = "SELECT session_key FROM session_nodes WHERE session_key >= ?1 AND session_key < ?2";
-            let found = disk.query(database, sql, &[Cell::from(&**prefix), Cell::from(&*Search::end_of(prefix))])?;
+            let found = disk.query(database, sql, &sql::prefix_range(prefix))?;
             Ok(found.rows.iter().filter_map(|row| Some(Listing::new(row[0].name()?, Time(0)))).collect())
         }
         Search::ChildrenOf(key, Some(since)) => {
@@ -124,9 +124,9 @@ fn queued(disk: &mut Disk, database: &Database) -> Result<Vec<Listing>> {
 fn prompted(disk: &mut Disk, database: &Database, id: &RunId) -> Result<Vec<Listing>> {
     let (prompts, is_its_prompt, mark) =
         if database.has_column("transcript_event_identities", "message_idempotency_key") {
-            ("transcript_event_identities", "message_idempotency_key = ?1".into(), format!("{id}{PROMPT_OF_RUN}"))
+            ("transcript_event_identities", "message_idempotency_key = ?1".into(), format!("{id}{PROMPT_KEY_SUFFIX}"))
         } else {
-            ("transcript_events", sql::contains(database, "event_json", "?1"), format!("\"{id}{PROMPT_OF_RUN}\""))
+            ("transcript_events", sql::contains(database, "event_json", "?1"), format!("\"{id}{PROMPT_KEY_SUFFIX}\""))
         };
     // A session that has been given a new transcript keeps its earlier ones as windows.
     let (owners, owned) = if database.has_column("session_windows", "session_key") {

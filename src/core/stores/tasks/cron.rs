@@ -9,10 +9,11 @@ use super::{Ledger, LedgerRow, ROWS};
 use crate::Result;
 use crate::disk::database::Cell;
 use crate::disk::{Disk, json};
-use crate::facts::{Listing, Outcome, Task, Usage};
+use crate::facts::{Listing, Outcome, Task};
 use crate::home::Layout;
 use crate::key::{RunId, SessionKey};
 use crate::stores::loose::Loose;
+use crate::stores::tokens::Tokens;
 use crate::time::Time;
 
 /// Stands in a job's key for an agent that its rows do not name.
@@ -29,12 +30,6 @@ struct RunLogEntry {
     session_id: Loose<Arc<str>>,
     model: Loose<Arc<str>>,
     usage: Loose<Tokens>,
-}
-
-#[derive(Deserialize)]
-struct Tokens {
-    input_tokens: Option<f64>,
-    output_tokens: Option<f64>,
 }
 
 impl Ledger {
@@ -88,18 +83,12 @@ impl Ledger {
         layout: &Layout,
         job: &str,
         since: Time,
-        take: impl FnMut(&RunLogEntry),
+        mut take: impl FnMut(&RunLogEntry),
     ) -> Result<()> {
         if self.0.has_column("cron_run_logs", "entry_json") {
             let sql = "SELECT entry_json FROM cron_run_logs WHERE job_id = ?1 AND run_at_ms >= ?2";
             let found = disk.query(&self.0, sql, &[job.into(), Cell::Integer(since.0)])?;
-            found
-                .rows
-                .iter()
-                .filter_map(|row| RunLogEntry::parse(row[0].bytes()?))
-                .collect::<Vec<_>>()
-                .iter()
-                .for_each(take);
+            found.rows.iter().filter_map(|row| RunLogEntry::parse(row[0].bytes()?)).for_each(|logged| take(&logged));
         } else if !job.contains(['/', '\\']) {
             let path = layout.home.state_dir.join(format!("cron/runs/{job}.jsonl"));
             let parse = |lines: Vec<u8>| {
@@ -145,12 +134,12 @@ impl RunLogEntry {
         json::object(&json::text(bytes)).ok()
     }
 
+    /// Fills in what the task's row lacks, and corrects its outcome.
     fn complete(&self, task: &mut Task) {
         task.session_id = self.session_id.0.clone().or(task.session_id.take());
         task.request_id = task.request_id.take().or(self.run_id.0.clone());
         task.model.clone_from(&self.model.0);
-        task.usage =
-            self.usage.0.as_ref().and_then(|tokens| Usage::new(tokens.input_tokens, tokens.output_tokens, None));
+        task.usage = self.usage.0.as_ref().and_then(Tokens::usage);
         match (self.status.0.as_deref(), &mut task.end) {
             // The row also fails if only the delivery of the answer did.
             (Some("ok"), Some(end)) if end.outcome == Outcome::Failed => end.outcome = Outcome::Ok,

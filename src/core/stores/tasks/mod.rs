@@ -3,8 +3,8 @@
 
 pub mod cron;
 
-use super::Search;
 use super::transcript::answer_from_copy;
+use super::{Search, sql};
 use crate::disk::Disk;
 use crate::disk::database::{Cell, Database};
 use crate::facts::{Answer, End, Listing, Outcome, Task, TaskKind};
@@ -25,6 +25,7 @@ pub struct Ledger(pub Database);
 /// The cells of a row, by their columns' names. A column that a release lacks is null.
 struct LedgerRow<'a>(&'a [&'a str], &'a [Cell]);
 
+/// The columns that a search reads, and then the others.
 const LISTED: [&str; 11] = [
     "runtime",
     "task_kind",
@@ -77,7 +78,7 @@ impl Ledger {
             Search::Key(key) => (self.is_of_session(key), vec![Cell::from(&**key)]),
             Search::Run(id) => ("run_id = ?1".into(), vec![Cell::from(&**id)]),
             Search::Prefix(prefix) => {
-                let range = vec![Cell::from(&**prefix), Cell::from(&*Search::end_of(prefix))];
+                let range = sql::prefix_range(prefix).to_vec();
                 ("child_session_key >= ?1 AND child_session_key < ?2".into(), range)
             }
             Search::ChildrenOf(parent, since) => {
@@ -203,7 +204,7 @@ fn task(row: &LedgerRow) -> Option<Task> {
         b"cancelled" => Some(Outcome::Cancelled),
         b"lost" => Some(Outcome::Lost),
         b"queued" | b"running" => None,
-        _ => ended_at.map(|_| Outcome::of_new_word(error.as_deref())),
+        _ => ended_at.map(|_| Outcome::of_unknown_status(error.as_deref())),
     };
     let is_summed_up = kind == TaskKind::Cron || row.is_codex_child();
     let copy = row.get(if is_summed_up { "terminal_summary" } else { "progress_summary" }).text();

@@ -17,10 +17,10 @@ use crate::key::{RunId, SessionKey};
 use crate::stores::loose::Loose;
 use crate::time::Time;
 
-/// A prompt is kept only to recognise it.
+/// Only this much of a prompt is kept, which is enough to recognise it.
 const PROMPT_BYTES: usize = 8192;
 /// From 2026.7 a prompt's idempotency key is its run's id and this.
-pub const PROMPT_OF_RUN: &str = ":user";
+pub const PROMPT_KEY_SUFFIX: &str = ":user";
 /// Up to 2026.7 only these words mark a prompt that nobody sent.
 const BACKGROUND_PROMPTS: [&str; 3] =
     ["[OpenClaw heartbeat poll]", "[OpenClaw exec completion]", "Read HEARTBEAT.md if it exists"];
@@ -98,7 +98,7 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
     let Some(mut written) = event.message.take() else { return Ok(note(&event)) };
     let (key, host) = (written.idempotency_key.0.take().unwrap_or_default(), written.host.0.take().unwrap_or_default());
     let at = event.timestamp.or(written.timestamp);
-    let in_key = key.strip_suffix(PROMPT_OF_RUN).or_else(|| key.strip_prefix("cli-assistant:")).map(RunId::from);
+    let in_key = key.strip_suffix(PROMPT_KEY_SUFFIX).or_else(|| key.strip_prefix("cli-assistant:")).map(RunId::from);
     let run_id = host.run_id.or(in_key);
     let body = match (&*written.role, written.model.0.as_deref()) {
         ("user", _) if host.steer_target_run_id.is_some() => Body::Prompt(Prompt::Steer, "".into()),
@@ -147,7 +147,7 @@ fn prompt(written: WrittenMessage) -> Body {
         _ if from.kind.as_deref() == Some("internal_system") => Prompt::Background,
         // 2026.5 gives its own restart of a run no provenance.
         _ if start.contains("[System] Your previous turn was interrupted by a gateway") => Prompt::Restart,
-        // Nor an announce that it hands to a turn under way.
+        // Nor does it give one to an announce that it hands to a turn under way.
         _ if start.starts_with("<<<BEGIN_OPENCLAW_INTERNAL_CONTEXT>>>")
             && text.contains("\n[Internal task completion event]\n") =>
         {

@@ -19,6 +19,7 @@ const REWRITTEN_WITHIN: Duration = Duration::from_secs(4);
 /// The same for a file that was never seen whole, since 2026.5 leaves a new one empty until the first reply.
 const NEW_FILE_REWRITTEN_WITHIN: Duration = Duration::from_millis(200);
 
+/// What is cached of a file between readings.
 struct FileSummary {
     last_answer: FileTail,
     has_had_reply: bool,

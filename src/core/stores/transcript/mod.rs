@@ -9,7 +9,7 @@ pub mod table;
 mod tail;
 mod visible;
 
-pub use self::event::PROMPT_OF_RUN;
+pub use self::event::PROMPT_KEY_SUFFIX;
 pub use self::tail::Reach;
 use self::tail::Tail;
 use crate::facts::Answer;

@@ -1,12 +1,13 @@
 //! What the results of tools say of other sessions.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::disk::json;
 use crate::facts::{Outcome, Receipt, Reported};
 use crate::key::{RunId, SessionKey};
+use crate::stores::loose::present;
 
 /// Some releases leave a failed call unmarked, and only its text says so.
 pub fn is_refusal(text: &str) -> bool {
@@ -36,7 +37,7 @@ pub fn of(tool: &str, text: &str) -> Option<Receipt> {
     }
 }
 
-/// The ends in one of our own replies. A listing has no `result`, and a preview is `unread`: neither has told an answer.
+/// The ends whose answers one of our own replies gave. A listing has no `result`, and a glimpse is marked `unread`.
 fn reported(reply: &str) -> Option<Vec<Reported>> {
     #[derive(Deserialize)]
     struct WrittenReport<'a> {
@@ -49,9 +50,6 @@ fn reported(reply: &str) -> Option<Vec<Reported>> {
         unread: bool,
         #[serde(default)]
         sessions: Vec<WrittenReport<'a>>,
-    }
-    fn present<'a, D: Deserializer<'a>>(field: D) -> Result<Option<&'a RawValue>, D::Error> {
-        Deserialize::deserialize(field).map(Some)
     }
     let mut reply = json::object::<WrittenReport>(reply).ok()?;
     let all = std::mem::take(&mut reply.sessions)

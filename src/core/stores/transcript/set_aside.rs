@@ -30,11 +30,11 @@ pub fn time_in(name: &str) -> Option<Time> {
 }
 
 /// Oldest first.
-fn with_mark(disk: &mut Disk, folder: &Path, mark: &str) -> Result<Vec<(Time, PathBuf)>> {
+fn files_named(disk: &mut Disk, folder: &Path, infix: &str) -> Result<Vec<(Time, PathBuf)>> {
     let names = disk.names(folder, "")?;
     let mut files: Vec<_> = names
         .iter()
-        .filter(|name| name.contains(mark))
+        .filter(|name| name.contains(infix))
         .filter_map(|name| Some((time_in(name)?, folder.join(&**name))))
         .collect();
     files.sort();
@@ -65,7 +65,7 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
     else {
         return Ok(None);
     };
-    let resets = with_mark(disk, folder, ".jsonl.reset.")?;
+    let resets = files_named(disk, folder, ".jsonl.reset.")?;
     let nearest_first: Vec<_> = match at {
         Some(at) => resets.iter().filter(|(reset_at, _)| *reset_at >= at).take(RESETS).collect(),
         None => resets.iter().rev().take(RESETS).collect(),
@@ -87,11 +87,12 @@ pub fn by_deletion(disk: &mut Disk, folder: &Path, tasks: &[Task], reach: Reach)
     let Some(task) = tasks.iter().min_by_key(|task| (task.kind, task.created_at)) else { return Ok(None) };
     let Some(ended_at) = tasks.iter().filter_map(|task| task.end.as_ref()?.at).max() else { return Ok(None) };
     let mut matching = Vec::new();
-    for (deleted_at, path) in with_mark(disk, folder, ".jsonl.deleted.")? {
+    for (deleted_at, path) in files_named(disk, folder, ".jsonl.deleted.")? {
         if deleted_at >= task.created_at && deleted_at < ended_at + DELETED_WITHIN {
             let opening = disk.derived(&path, |file, _| Ok(lines(file).find_map(|line| event::parse(&line).ok()?)))?;
-            if opening.is_some_and(|opening| Option::as_ref(&opening).is_some_and(|first| opens(first, task, ended_at)))
-            {
+            if opening.is_some_and(|opening| {
+                Option::as_ref(&opening).is_some_and(|first| is_prompt_of(first, task, ended_at))
+            }) {
                 matching.extend(jsonl::read(disk, &path, reach)?);
             }
         }
@@ -102,7 +103,8 @@ pub fn by_deletion(disk: &mut Disk, folder: &Path, tasks: &[Task], reach: Reach)
     Ok(matching.pop().filter(|_| matching.is_empty()))
 }
 
-fn opens(first: &Message, task: &Task, ended_at: Time) -> bool {
+/// Whether a transcript's first message is this task's prompt.
+fn is_prompt_of(first: &Message, task: &Task, ended_at: Time) -> bool {
     let in_run = first.at.is_some_and(|at| at >= task.created_at && at < ended_at + WRITTEN_WITHIN);
     in_run && matches!(&first.body, Body::Prompt(_, text) if text.contains(task.prompt.trim()))
 }

@@ -13,9 +13,9 @@ use crate::{Error, Result, limits};
 const ACTIVE: &str = "session_transcript_active_events";
 const INDEX_STATE: &str = "session_transcript_index_state";
 
-/// Two columns for the transcript whose id is `session_id`: its number of messages, and a value that moves with
-/// each event.
-pub fn count_and_head(database: &Database, session_id: &str) -> String {
+/// Two columns for the transcript whose id is `session_id`: its number of messages, and the number of its last
+/// event, which makes the row change with each new one.
+pub fn count_and_last_seq(database: &Database, session_id: &str) -> String {
     let of_session = format!("AS own WHERE own.session_id = {session_id}");
     let count = if database.has_table(ACTIVE) {
         format!("SELECT max(message_position) + 1 FROM {ACTIVE} {of_session} AND message_position IS NOT NULL")

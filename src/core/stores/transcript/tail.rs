@@ -8,7 +8,7 @@ use crate::time::Time;
 
 /// How many messages are read in search of a run's start, and are kept of a long stretch of tool calls.
 const MESSAGES: usize = 400;
-/// Narration but the latest is kept only to recognise it.
+/// Of the text between tool calls only the latest is kept whole, and this much of the rest.
 const NARRATION_BYTES: usize = 256;
 const KEPT_BYTES: usize = 8 << 20;
 /// How far `Reach::WithoutWork` goes, however recent the events are.
