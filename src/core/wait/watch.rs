@@ -54,18 +54,18 @@ pub async fn watch(call: &Call, watched: Watched, tell: Tell<'_>) -> Result<Opti
         },
     };
     let mut tracker = Tracker::new(call, Some(tell));
-    Box::pin(Watch { call, parent }.follow(&mut tracker)).await?;
+    Box::pin(SessionsWatch { call, parent }.follow(&mut tracker)).await?;
     tracker.stop().await;
     Ok(None)
 }
 
 /// A watch without targets.
-struct Watch<'a> {
+struct SessionsWatch<'a> {
     call: &'a Call,
     parent: Option<SessionKey>,
 }
 
-impl Watch<'_> {
+impl SessionsWatch<'_> {
     async fn follow(&self, tracker: &mut Tracker<'_>) -> Result<()> {
         let call = self.call;
         let start = call.terms.after.unwrap_or(call.began_at);

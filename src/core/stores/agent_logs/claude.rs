@@ -37,7 +37,7 @@ fn project_name(cwd: &str) -> String {
 /// `sessions/<pid>.json`, which each Claude process keeps while it runs.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Running {
+struct ClaudeProcess {
     session_id: String,
     cwd: String,
     started_at: Time,
@@ -50,11 +50,11 @@ pub fn session_at_work(disk: &mut Disk, home: &Home, prompt: &str, since: Time) 
         let mut matches = Vec::new();
         for folder in program_folders(home, &home.claude_home, ".claude").map(|folder| folder.join("sessions")) {
             for name in disk.names_containing(&folder, ".json").unwrap_or_default() {
-                let parse = |bytes: Vec<u8>| Ok(serde_json::from_slice::<Running>(&bytes).ok());
-                let Ok(Some(running)) = disk.parsed(&folder.join(&*name), parse) else { continue };
-                let recent = (*running).as_ref().filter(|running| running.started_at >= since);
-                let given_prompt = recent.filter(|running| was_prompted(disk, home, running, prompt).unwrap_or(false));
-                matches.extend(given_prompt.map(|running| running.session_id.clone()));
+                let parse = |bytes: Vec<u8>| Ok(serde_json::from_slice::<ClaudeProcess>(&bytes).ok());
+                let Ok(Some(process)) = disk.parsed(&folder.join(&*name), parse) else { continue };
+                let recent = (*process).as_ref().filter(|process| process.started_at >= since);
+                let given_prompt = recent.filter(|process| was_prompted(disk, home, process, prompt).unwrap_or(false));
+                matches.extend(given_prompt.map(|process| process.session_id.clone()));
             }
         }
         matches.dedup();
@@ -63,8 +63,8 @@ pub fn session_at_work(disk: &mut Disk, home: &Home, prompt: &str, since: Time) 
 }
 
 /// The host puts the date, and more, before a prompt.
-fn was_prompted(disk: &mut Disk, home: &Home, running: &Running, prompt: &str) -> Option<bool> {
-    let name = LogName { session_id: &running.session_id, cwd: Some(&running.cwd) };
+fn was_prompted(disk: &mut Disk, home: &Home, process: &ClaudeProcess, prompt: &str) -> Option<bool> {
+    let name = LogName { session_id: &process.session_id, cwd: Some(&process.cwd) };
     let path = is_uuid(name.session_id).then(|| find(disk, home, &name))??;
     let log = Turns::read(disk, &path, parse)?;
     Some(!prompt.trim().is_empty() && log.first_prompt.as_ref()?.trim_end().ends_with(prompt.trim()))
