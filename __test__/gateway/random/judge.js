@@ -116,7 +116,7 @@ export class Judge {
       if (this.#abandoned.signal.aborted) return;
       const now = await waitSession(id, { stateDir: this.#stateDir, timeoutSeconds: HANG_SECONDS }).catch(asReport);
       // The host may yet record its own end for a run that a restart cut off.
-      const expected = then.status === "closed" && !run.wasCut && !run.maySplit ? [lasting(then)] : run.truths;
+      const expected = then.status === "closed" && !run.wasCut && !run.remark ? [lasting(then)] : run.truths;
       this.reportCount++;
       if (expected.some((truth) => fits(now, truth))) continue;
       this.fault(`the id of ${run.name} gives another report ${when}`, id, expected, now);

@@ -32,7 +32,9 @@ export async function playRounds(release, rounds, { lanes = 8, print = console.l
     const faults = story.judge.faults.splice(0);
     if (faults.length === 0 && !stall) return;
     const excused = faults.every(({ actual }) => faultExplains({ code: "ERR_ASSERTION", report: actual }));
-    const spoiled = excused && (hostFault(gateway.log(), story.sessions) ?? stall?.message.match(REFUSALS)?.[0]);
+    // The host writes some of its faults only into the run's record.
+    const recorded = faults.map(({ actual }) => `${actual.session_key} ${actual.error}`);
+    const spoiled = excused && (hostFault([gateway.log(), ...recorded].join("\n"), story.sessions) ?? stall?.message.match(REFUSALS)?.[0]);
     const verdict = spoiled ? "spoiled" : faults.length > 0 ? "wrong" : "stalled";
     tally[verdict]++;
     if (spoiled || stall) story.judge.abandon();

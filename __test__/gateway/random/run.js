@@ -95,23 +95,27 @@ const DETOURS = {
     run.hostId = await story.send("Go on.");
   },
 
-  /** A person writes again mid-turn. The host takes it into this turn, or keeps it in memory for a turn of its own. */
-  async interjection(run, { gateway }) {
-    const remark = `What ${run.name} said before it read on.`;
+  /** A person writes again mid-turn. The host takes it into this turn, or keeps it for a turn of its own. */
+  async interjection(run) {
+    run.remark = `What ${run.name} said before it read on.`;
     await run.chat("One more thing.");
     await sleep(2000);
-    if (!since(gateway.release, "2026.9")) run.mayEnd([{ outcome: "ok", result: remark }]);
-    run.maySplit = run.truths.length > 0;
-    await run.say(remark);
+    run.mayEnd([{ outcome: "ok", result: run.remark }]);
+    await run.say(run.remark);
   },
 };
 
 const ENDINGS = {
   answer: (run) => run.mayEnd([{ outcome: "ok", result: run.answer, result_partial: undefined }], { text: run.answer }),
-  silent: (run) => run.mayEnd([{ ...ended("ok"), silent: true }], { text: "NO_REPLY" }),
   fail: (run) => run.mayEnd([ended("failed")], { status: 400, error: `The provider refuses ${run.name}.` }),
   forget: (run) => run.mayEnd([ended("failed")], { text: "Looks fine to me." }),
   timeout() {},
+
+  silent(run, { runs }) {
+    // 2026.9 can take silence for an error in a session in which a person has written.
+    if (runs.some(({ script }) => script.start === "chat")) run.mayEnd([ended("failed")]);
+    run.mayEnd([{ ...ended("ok"), silent: true }], { text: "NO_REPLY" });
+  },
 
   async submit(run) {
     const structured = { verdict: run.answer };

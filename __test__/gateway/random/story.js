@@ -12,8 +12,8 @@ const SPAWN_ARGUMENTS = {
   cli: { agentId: "cli" },
   collector: { collect: true, outputSchema: OUTPUT_SCHEMA, expectsCompletionMessage: undefined },
 };
-/** The host's word for each ending that all releases name alike. */
-const HOST_STATUS = { answer: "ok", silent: "ok", submit: "ok", fail: "error" };
+/** The endings that the API of each release calls `ok` or `error`. */
+const NAMED_ALIKE = new Set(["answer", "silent", "submit", "fail"]);
 
 export class Story {
   runs = [];
@@ -147,14 +147,17 @@ export class Story {
     const host = await this.#hostsWord(run);
     if (host) this.judge.note(`the host on ${run.name}: ${host.status} ${host.error ?? ""}`);
     await this.judge.collect(run);
-    const status = HOST_STATUS[run.script.ending];
-    if (host && status && run.report && host.status !== status) {
+    // The host has a word only on a run that lasted to its last step, so that run did not end with its remark.
+    const agrees = () => host.status === (run.report.outcome === "ok" ? "ok" : "error") && run.report.result !== run.remark;
+    if (host && run.report && NAMED_ALIKE.has(run.script.ending) && !agrees()) {
       this.judge.fault(`the host's API disagrees on ${run.name}`, run.hostId, host, run.report);
     }
     run.isOver = true;
     if (!run.wasCut) run.always({ text: "NO_REPLY" });
     if (!isLast) return;
-    if (run.script.resetAfter) await run.reset().then(() => this.judge.note("the session is reset"));
+    // 2026.5 writes a new transcript only with its first reply, so a second reset leaves no trace of a run that had none.
+    const leavesTrace = since(this.gateway.release, "2026.6") || run.script.ending !== "reset" || run.script.narrations > 0;
+    if (run.script.resetAfter && leavesTrace) await run.reset().then(() => this.judge.note("the session is reset"));
     this.judge.wait(run, "key, after the end", this.key);
     if (this.#job && host?.sessionKey) this.judge.wait(run, "the key from cron.runs", host.sessionKey);
     await this.judge.collect(run);
@@ -165,7 +168,7 @@ export class Story {
     if (run.wasCut) return undefined;
     if (this.#job) return this.#job.logged(run.hostId);
     if (run.script.start === "http") await run.turn.catch(() => {});
-    if (!run.hostId || !HOST_STATUS[run.script.ending]) return undefined;
+    if (!run.hostId || !NAMED_ALIKE.has(run.script.ending)) return undefined;
     const word = await this.gateway.rpc("agent.wait", { runId: run.hostId, timeoutMs: 120_000 });
     // A chat message that has to wait is called done at once, and runs later under an id that nobody is told.
     return run.script.start === "chat" && word.endedAt < run.releasedAt ? undefined : word;

@@ -66,18 +66,48 @@ test("2026.5: a failure that is recorded late does not end the next run", async 
   assertFields(await check(state, session.finish("Second.")), ok("Second."));
 });
 
+test("2026.5: a failed turn whose entry stays running has failed, unless the host is trying again", async (t) => {
+  const state = scratch(t, "2026.5");
+  const [failed, retried, compacting] = ["a", "b", "c"].map((name) => state.ago(90, () => state.session(`agent:main:${name}`)));
+  for (const session of [failed, retried, compacting]) {
+    state.ago(80, () => session.writeReply([], { stopReason: "error", errorMessage: "Refused." }));
+  }
+  state.ago(70, () => retried.writeSessionStart());
+  lock(compacting);
+  assertFields(await check(state, failed), { outcome: "failed", error: /Refused/ });
+  for (const session of [retried, compacting]) await assertUnfinished(state, session);
+});
+
+test("2026.5: narration that is copied into the new transcript after a reset is no answer", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(90, () => state.spawn().useTool("Let me look first.").timeOut());
+  state.ago(80, () => child.reset());
+  state.ago(70, () => child.writeReply("Let me look first.", { api: "cli" }));
+  assertFields(await check(state, child), { outcome: "timed_out", result: null });
+});
+
 test("2026.5: a run that has ended is not paused for good by a wake that never comes", async (t) => {
   const state = scratch(t, "2026.5");
-  const marked = (seconds, end = "finish") => {
-    const child = state.ago(seconds, () => state.spawn()[end]("Passed on."));
+  const marked = (seconds, end = "finish", work = () => {}) => {
+    const child = state.ago(seconds + 2, () => state.spawn());
+    state.ago(seconds + 1, () => work(child));
+    state.ago(seconds, () => child[end]("Passed on."));
     child.writeRecord({ cleanupCompletedAt: undefined, wakeOnDescendantSettle: true });
     return child;
   };
-  const [old, recent, withWorker] = [marked(120), marked(1), marked(120)];
-  state.ago(110, () => state.spawn({ parent: withWorker.key }));
+  const [old, recent, withWorker] = [marked(120), marked(1), marked(120, "finish", ({ key }) => state.spawn({ parent: key }))];
   assertFields(await check(state, old), ok("Passed on."));
   assertFields(await check(state, marked(120, "fail")), { outcome: "failed" });
   for (const child of [recent, withWorker]) await assertUnfinished(state, child, { phase: "paused" });
+  for (const child of [old, withWorker]) {
+    child.newRun();
+    child.writeSessionStart();
+    child.writePrompt("Another job.");
+    child.writeReply("Later.");
+    child.writeSessionEnd();
+  }
+  assertFields(await check(state, old), ok("Later."));
+  await assertUnfinished(state, withWorker, { phase: "paused" });
 });
 
 test("2026.7: a spawn keeps its failure when its row takes on a later turn's end", async (t) => {
@@ -135,6 +165,40 @@ test("2026.7: a key finds its last run after two resets", async (t) => {
   state.ago(80, () => session.reset());
   state.ago(70, () => session.reset());
   assertFields(await check(state, session), cancelled);
+});
+
+test("2026.9.6: a run's id outlasts the host taking the run off the conversation", async (t) => {
+  const state = scratch(t, "2026.9.6");
+  const session = state.ago(300, () => state.session().finish("First."));
+  const takenOff = { rewound: (run) => run.finish("Rewound."), stopped: (run) => run.writeSessionEnd("killed") };
+  const ids = Object.values(takenOff).map((end, index) => {
+    const first = session.events.length;
+    state.ago(200 - 50 * index, () => end(session.start()));
+    for (let seq = first; seq < session.events.length; seq++) session.sessions.store.remove("session_transcript_active_events", "event_seq", seq);
+    return session.currentRunId;
+  });
+  state.ago(90, () => session.start().finish("Latest."));
+  assertFields(await check(state, ids[0]), ok("Rewound."));
+  assertFields(await check(state, ids[1]), cancelled);
+  assertFields(await check(state, session), ok("Latest."));
+});
+
+test("2026.5: a CLI backend's turn that is written after its end is that run's, and a later one is not", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(90, () => state.queue());
+  const writeTurn = (answer) => {
+    child.writePrompt("Do the job.");
+    child.writeReply(answer, { api: "cli" });
+  };
+  state.ago(89, () => child.writeSessionStart());
+  state.ago(80, () => [child.writeSessionEnd(), child.writeRunEnd(), child.writeTaskEnd()]);
+  state.ago(78, () => writeTurn("First."));
+  assertFields(await check(state, child.runId), ok("First."));
+  state.ago(76, () => [child.newRun(), child.writeSessionStart()]);
+  state.ago(74, () => child.writeSessionEnd());
+  state.ago(72, () => writeTurn("Second."));
+  assertFields(await check(state, child.runId), ok("First."));
+  assertFields(await check(state, child), ok("Second."));
 });
 
 test("2026.9.6: a reset does not cancel a run that had already failed", async (t) => {

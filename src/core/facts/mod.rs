@@ -35,6 +35,8 @@ pub struct Facts {
     pub records: Vec<Arc<AcpxRecord>>,
     /// Its parent has sent it a message that has not reached its transcript.
     pub has_unread_send: bool,
+    /// Its registry row is marked to be woken for its children, and the rows of all of those have ended.
+    pub awaits_no_one: bool,
 }
 
 impl Facts {
@@ -48,6 +50,7 @@ impl Facts {
             transcript: Transcript::default(),
             records: Vec::new(),
             has_unread_send: false,
+            awaits_no_one: false,
         }
     }
 

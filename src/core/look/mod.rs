@@ -2,6 +2,7 @@
 //! search finds, and what a caller's own transcript says.
 
 mod evidence;
+mod find_run;
 mod receipts;
 mod runs;
 mod search;
@@ -82,7 +83,7 @@ fn look(disk: &mut Disk, layout: &Layout, address: &RunAddress, depth: usize) ->
         return Ok(None);
     }
     let session = SessionInfo::of(&reader.facts);
-    let run = reader.find_run(disk)?;
+    let run = find_run::find(&mut reader, disk)?;
     let evidence = run.map(|run| evidence::gather(disk, layout, &reader.facts, run, depth)).transpose()?;
     Ok(Some(Look { session, evidence }))
 }

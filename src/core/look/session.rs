@@ -1,21 +1,21 @@
-//! Reads one session's facts, and as much of its transcripts as it takes to find the run that was asked for.
+//! Reads one session's facts from all of the stores.
 
 use super::{RunAddress, receipts};
 use crate::Result;
 use crate::disk::Disk;
-use crate::facts::{Body, Facts, Gateway, Message, Origin, Session, Task, TaskKind, Transcript};
+use crate::facts::{Body, Facts, Message, Session, Stage, Task, TaskKind, Transcript};
 use crate::home::Layout;
 use crate::key::RunId;
-use crate::runs::{self, Run, Which};
+use crate::runs::{self, Which};
 use crate::stores::sessions::{self, Entry, Sessions};
 use crate::stores::tasks::{self, Ledger};
 use crate::stores::transcript::Reach;
-use crate::stores::{acpx, gateway, registry};
+use crate::stores::{acpx, registry};
 use crate::time::Time;
 
 pub struct SessionReader<'a> {
-    layout: &'a Layout<'a>,
-    address: &'a RunAddress,
+    pub layout: &'a Layout<'a>,
+    pub address: &'a RunAddress,
     stores: Vec<Box<dyn Sessions>>,
     /// With the position of its store.
     entry: Option<(usize, Entry)>,
@@ -30,6 +30,10 @@ impl<'a> SessionReader<'a> {
         if let Some(registry) = registry::open(disk, layout)? {
             facts.registry = registry.rows(disk, key)?;
             facts.file = (!facts.registry.is_empty()).then(|| registry.path().into());
+            if let Some(row) = facts.registry.first().filter(|row| row.awaits_descendants) {
+                let children = registry.children(disk, key, row.spawned_at)?;
+                facts.awaits_no_one = children.iter().all(|child| child.end.is_some() && child.stage != Stage::Paused);
+            }
         }
         if let Some(ledger) = &ledger {
             facts.tasks = cron_runs(disk, layout, ledger, address)?;
@@ -61,120 +65,13 @@ impl<'a> SessionReader<'a> {
         Ok(reader)
     }
 
-    /// `None` if it is yet to come. A run that cannot be identified comes without records or messages.
-    pub fn find_run(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
-        let mut which = self.address.which.clone();
-        if let Some(run) = self.first_before_reset(disk)? {
-            return Ok(Some(run));
-        }
-        let mut run = self.pick(disk, &which)?;
-        if let Some(since) = self.start_to_read(run.as_ref()) {
-            self.read_transcript(disk, Reach::RunsSince(since))?;
-            run = self.pick(disk, &which)?;
-        }
-        if run.as_ref().is_none_or(|run| run.messages.is_empty())
-            && let Some(transcript) = self.other_transcript(disk, run.as_ref())?
-        {
-            // The session may have had later runs there than the one that still has its rows.
-            let is_exact = |run: &&Run| which != Which::Newest || run.task(TaskKind::Cron).is_some();
-            if let Some((id, at)) = run.as_ref().filter(is_exact).and_then(|run| run.ids.first().zip(run.accepted_at)) {
-                which = Which::Id(id.clone(), at);
-            }
-            self.set_other_transcript(disk, transcript);
-            run = self.pick(disk, &which)?.or(run);
-        }
-        Ok(match which {
-            Which::Id(..) | Which::At(_) | Which::During(_) => run.or_else(|| Some(Run::default())),
-            Which::Newest | Which::After(_) => run,
-        })
-    }
-
-    /// The first run after a time may be in the transcript that the session had then.
-    fn first_before_reset(&mut self, disk: &mut Disk) -> Result<Option<Run>> {
-        let (Which::After(after), None) = (&self.address.which, self.address.key.cron_job()) else { return Ok(None) };
-        let Some(earlier) = self.earlier_transcript(disk, Some(*after), Reach::RunsSince(*after))? else {
-            return Ok(None);
-        };
-        let present = self.facts.clone();
-        self.set_other_transcript(disk, earlier);
-        let run = self.pick(disk, &self.address.which)?.filter(|run| !run.messages.is_empty());
-        if run.is_none() {
-            self.facts = present;
-        }
-        Ok(run)
-    }
-
-    fn pick(&self, disk: &mut Disk, which: &Which) -> Result<Option<Run>> {
-        let mut runs = runs::build(&self.facts);
-        let gateway = || -> Gateway {
-            disk.unwatched(|disk| gateway::read(disk, self.layout, self.facts.key.agent().unwrap_or_default()))
-        };
-        let Some(mut run) = runs::pick(&runs, which, gateway).map(|index| runs.swap_remove(index)) else {
-            return Ok(None);
-        };
-        if run.lasting_id.is_none() && !run.has_its_prompt() {
-            self.name(disk, &mut run, which)?;
-        }
-        Ok(Some(run))
-    }
-
-    /// Names a run whose prompt was not read, if that takes no more of its messages.
-    fn name(&self, disk: &mut Disk, run: &mut Run, which: &Which) -> Result<()> {
-        if let Which::At(at) = which {
-            run.lasting_id = Some(RunId::of_turn(&self.address.key, *at));
-        } else if let (Some((store, entry)), Some(id)) = (&self.entry, run.ids.first().filter(|id| !id.is_announce()))
-            && let Some(at) = self.stores[*store].prompted_at(disk, entry, id)?
-        {
-            (run.lasting_id, run.accepted_at) = (Some(id.clone()), Some(at));
-        }
-        Ok(())
-    }
-
-    /// How far back to read, if the end of the transcript is not enough.
-    fn start_to_read(&self, run: Option<&Run>) -> Option<Time> {
-        let first_read = self.facts.transcript.messages.iter().find_map(|message| message.at)?;
-        match (run, &self.address.which) {
-            (_, Which::At(_) | Which::During(_) | Which::After(_)) => None,
-            (None, which) => which.since(),
-            (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
-            (Some(run), _) if run.has_its_prompt() => None,
-            (Some(run), _) => {
-                // Its prompt may be all that names it, or show that it answers a child's question. While it is at
-                // work, its tool calls are counted.
-                let is_follow_up = !self.facts.registry.is_empty()
-                    && run.registry.as_ref().is_none_or(|row| row.origin == Origin::FollowUp);
-                (run.lasting_id.is_none() || is_follow_up || !run.has_stopped()).then_some(Time::NEVER)
-            }
-        }
-    }
-
-    /// A cron run has a transcript of its own, and a reset can give a session a new one.
-    fn other_transcript(&self, disk: &mut Disk, run: Option<&Run>) -> Result<Option<Transcript>> {
-        let since = run.and_then(|run| run.accepted_at).or(self.address.which.since());
-        let reach = since.map_or(Reach::RunsSince(Time::NEVER), Reach::RunsSince);
-        if let Some(row) = run.and_then(|run| run.task(TaskKind::Cron)) {
-            return row.session_id.as_ref().map_or(Ok(None), |id| self.transcript_by_id(disk, id, reach));
-        }
-        let is_newest = self.address.which == Which::Newest;
-        let at = match (run, &self.address.which) {
-            (Some(run), _) if !run.has_stopped() => return Ok(None),
-            (Some(run), _) if !is_newest && run.row_ends().any(|end| end.outcome.is_bad()) => return Ok(None),
-            (Some(run), _) => run.row_ends().filter_map(|end| end.at).min().or(run.accepted_at),
-            (None, Which::After(_)) => return Ok(None),
-            (None, which) => which.since(),
-        };
-        let earlier = self.earlier_transcript(disk, at, reach)?;
-        // There may have been more resets since that run, with runs between them.
-        let replaced = if is_newest && at.is_some() && earlier.is_some() {
-            self.earlier_transcript(disk, None, reach)?
-        } else {
-            None
-        };
-        Ok(replaced.filter(|replaced| replaced.message_count > 0).or(earlier))
+    /// When the prompt that bears this id was written, where an index knows.
+    pub fn prompted_at(&self, disk: &mut Disk, id: &RunId) -> Result<Option<Time>> {
+        self.entry.as_ref().map_or(Ok(None), |(store, entry)| self.stores[*store].prompted_at(disk, entry, id))
     }
 
     /// The transcript that the session had at `at`, or with no time, the last one with a run before its present one.
-    fn earlier_transcript(&self, disk: &mut Disk, at: Option<Time>, reach: Reach) -> Result<Option<Transcript>> {
+    pub fn earlier_transcript(&self, disk: &mut Disk, at: Option<Time>, reach: Reach) -> Result<Option<Transcript>> {
         let Some((store, entry)) = &self.entry else { return Ok(None) };
         let mut earlier = self.stores[*store].earlier_transcript(disk, &self.address.key, entry, at, reach)?;
         if let Some(earlier) = &mut earlier {
@@ -184,13 +81,13 @@ impl<'a> SessionReader<'a> {
     }
 
     /// Drops what the entry says of a turn, as that is about the present transcript.
-    fn set_other_transcript(&mut self, disk: &mut Disk, transcript: Transcript) {
+    pub fn set_other_transcript(&mut self, disk: &mut Disk, transcript: Transcript) {
         let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
         self.facts.session = self.facts.session.take().map(without_turn);
         self.set_transcript(disk, transcript);
     }
 
-    fn read_transcript(&mut self, disk: &mut Disk, reach: Reach) -> Result<()> {
+    pub fn read_transcript(&mut self, disk: &mut Disk, reach: Reach) -> Result<()> {
         let RunAddress { key, archive, .. } = self.address;
         let transcript = if let Some((store, entry)) = &self.entry {
             Some(self.stores[*store].transcript(disk, entry, reach)?)
@@ -213,7 +110,7 @@ impl<'a> SessionReader<'a> {
         Ok(())
     }
 
-    fn transcript_by_id(&self, disk: &mut Disk, id: &str, reach: Reach) -> Result<Option<Transcript>> {
+    pub fn transcript_by_id(&self, disk: &mut Disk, id: &str, reach: Reach) -> Result<Option<Transcript>> {
         self.stores.iter().find_map(|store| store.transcript_by_id(disk, id, reach).transpose()).transpose()
     }
 

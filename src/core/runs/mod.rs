@@ -1,16 +1,19 @@
 //! Builds a session's runs from its facts. This is the one place that says which messages and records belong to
 //! which run, and the quirks of older releases end here. Nothing in it touches the disk.
 //!
-//! `turns` cuts the transcript into turns, `records` gives each turn its rows, `join` makes one run of the turns
-//! that continue one another, `stray_ends` removes the ends that are another run's, and `repair` corrects the outcomes
-//! that a release records wrongly. `pick` then chooses one run.
+//! `turns` cuts the transcript into turns. `rows`, `entry` and `acpx` give each turn its records, and `join` makes one
+//! run of the turns that continue one another. `stray_ends` removes the ends that are another run's, and `repair`
+//! corrects the outcomes that a release records wrongly. `pick` then chooses one run.
 
+mod acpx;
+mod entry;
 pub mod exchange;
 mod join;
 mod pick;
-mod records;
 mod repair;
+mod rows;
 mod run;
+mod span;
 mod stray_ends;
 mod turns;
 
@@ -21,7 +24,10 @@ use crate::facts::{Facts, Status};
 /// Oldest first.
 pub fn build(facts: &Facts) -> Vec<Run> {
     let mut turns = turns::split(facts);
-    records::attach(&mut turns, facts);
+    rows::attach(&mut turns, facts);
+    entry::attach_lifecycle(&mut turns, facts);
+    acpx::attach(&mut turns, facts);
+    entry::attach_receipts(&mut turns, facts);
     let mut runs = join::continuations(turns);
     note_next_turns(&mut runs, facts);
     let mut next_began_at = None;

@@ -45,7 +45,7 @@ pub fn split(facts: &Facts) -> Vec<Run> {
 }
 
 /// Up to 2026.7 the host writes a run's text once more as a final message: its narration after a yield or an
-/// abort, or its answer when the next turn is already under way.
+/// abort, or its answer when the next turn is already under way. After a reset that copy begins the new transcript.
 fn is_repeat(turns: &[Run], message: &Message) -> bool {
     let Some(copy) = message.reply().filter(|reply| reply.stop == Stop::Copied) else { return false };
     let mut earlier = turns.iter().rev().take(2).flat_map(|turn| turn.messages.iter().rev()).peekable();
@@ -53,7 +53,7 @@ fn is_repeat(turns: &[Run], message: &Message) -> bool {
         said.reply()
             .is_some_and(|said| said.stop == Stop::Done && !said.text.is_empty() && copy.text.ends_with(&*said.text))
     };
-    earlier.peek().is_some_and(|last| last.body == Body::Yield || matches!(last.stop(), Some(Stop::Aborted(_))))
+    earlier.peek().is_none_or(|last| last.body == Body::Yield || matches!(last.stop(), Some(Stop::Aborted(_))))
         || earlier.any(is_source)
 }
 

@@ -7,6 +7,7 @@
 
 mod answer;
 pub mod holds;
+mod narration;
 mod outcome;
 #[cfg(test)]
 mod tests;

@@ -29,8 +29,8 @@ pub trait Sessions {
     }
     /// A transcript that no entry need name any more, whether or not it is archived.
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>>;
-    /// The transcript that the session had at `at`, if it has since been given a new one. With no time, the one
-    /// just before its present one.
+    /// The transcript that the session had at `at`, if it has since been given a new one. With no time, the last
+    /// one with a run before its present one.
     fn earlier_transcript(
         &self,
         disk: &mut Disk,

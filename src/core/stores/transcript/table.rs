@@ -26,10 +26,10 @@ pub fn count_and_last_seq(database: &Database, session_id: &str) -> String {
     format!("({count}), (SELECT max(own.seq) FROM transcript_events {of_session})")
 }
 
-fn page_sql(database: &Database) -> String {
+fn page_sql(database: &Database, reach: Reach) -> String {
     let packed = if database.has_column("transcript_events", "event_zstd") { "event_zstd" } else { "NULL" };
     // A rewind leaves abandoned events in the table. Those that the index has not reached yet count.
-    let is_live = if database.has_table(ACTIVE) {
+    let is_live = if database.has_table(ACTIVE) && !matches!(reach, Reach::AllBranchesSince(_)) {
         let mut indexed = format!("(SELECT max(event_seq) FROM {ACTIVE} WHERE session_id = ?1), -1");
         if database.has_column(INDEX_STATE, "indexed_seq") {
             indexed = format!("(SELECT indexed_seq FROM {INDEX_STATE} WHERE session_id = ?1), {indexed}");
@@ -54,7 +54,7 @@ pub fn read(
     message_count: usize,
     reach: Reach,
 ) -> Result<Transcript> {
-    let (sql, mut tail) = (page_sql(database), Tail::new(reach));
+    let (sql, mut tail) = (page_sql(database, reach), Tail::new(reach));
     let (mut before, mut page_size) = (i64::MAX, 4_u16);
     'pages: loop {
         let page = disk.query_bulk(

@@ -20,6 +20,8 @@ pub enum Reach {
     LastAnswer,
     /// The runs since this time, with the start of the one that was then under way.
     RunsSince(Time),
+    /// The same, with the runs that the host has taken off the conversation.
+    AllBranchesSince(Time),
     /// What was said and what the tools reported of other sessions since this time, without the work between.
     WithoutWork(Time),
 }
@@ -70,7 +72,7 @@ impl Tail {
                 return ControlFlow::Break(());
             }
             Reach::WithoutWork(_) if is_work => return ControlFlow::Continue(()),
-            Reach::WithoutWork(since) | Reach::RunsSince(since) => since,
+            Reach::WithoutWork(since) | Reach::RunsSince(since) | Reach::AllBranchesSince(since) => since,
             Reach::LastAnswer => Time::NEVER,
         };
         if message.is_before(since) || (message.at.is_none() && (self.earlier > 0 || since == Time::NEVER)) {

@@ -1,0 +1,67 @@
+//! A session's entry tells of one turn, and up to 2026.7 does not say which. This gives it to that turn.
+
+use super::{Run, span};
+use crate::facts::{Facts, Lifecycle, Outcome, Prompt, Status, TaskKind};
+
+/// The entry's model and usage are those of the latest turn that has begun.
+pub fn attach_receipts(turns: &mut [Run], facts: &Facts) {
+    if let (Some(session), Some(latest)) = (&facts.session, turns.iter_mut().rfind(|turn| turn.has_begun())) {
+        // A turn that ended without its entry has not written its receipts there either.
+        latest.usage = session.usage.filter(|_| latest.lifecycle.is_some() || latest.task(TaskKind::Cron).is_some());
+        latest.model.clone_from(&session.model);
+    }
+}
+
+pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
+    let Some(lifecycle) = facts.lifecycle() else { return };
+    let index = turn_of_lifecycle(turns, lifecycle, facts).unwrap_or_else(|| {
+        // Up to 2026.7 the host may take a heartbeat that said nothing out of the transcript again.
+        let was_pruned =
+            lifecycle.run_id.is_none() && lifecycle.status == Status::Ended(Outcome::Ok) && !facts.key.is_acp();
+        let accepted_at = if died_in_queue(lifecycle, facts) { lifecycle.ended_at } else { lifecycle.started_at };
+        let turn = Run { accepted_at, opening: was_pruned.then_some(Prompt::Background), ..Run::default() };
+        span::insert(turns, turn)
+    });
+    let turn = &mut turns[index];
+    lifecycle.run_id.iter().for_each(|id| turn.add_id(id));
+    // The host dates a queued turn's start back into the turn before it, so a prompt's time is the better one.
+    if !turn.has_row() && !turn.has_its_prompt() {
+        turn.accepted_at = turn.accepted_at.or(lifecycle.started_at);
+    }
+    turn.lifecycle = Some(lifecycle.clone());
+}
+
+fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts) -> Option<usize> {
+    let is_named = |turn: &Run| match &lifecycle.run_id {
+        Some(id) => turn.ids.contains(id),
+        None => turn.registry.as_ref().and_then(|row| row.end.as_ref()).is_some_and(|end| end.at == lifecycle.ended_at),
+    };
+    if let Some(index) = turns.iter().rposition(is_named) {
+        return Some(index);
+    }
+    if died_in_queue(lifecycle, facts) {
+        return None;
+    }
+    let ended_at =
+        lifecycle.ended_at.filter(|ended| lifecycle.status != Status::Running && Some(*ended) >= lifecycle.started_at);
+    let is_later = |turn: &Run| {
+        let is_waiting = turn.messages.is_empty() && (turn.accepted_at > lifecycle.started_at || turn.queued.is_some());
+        is_waiting || turn.started_at().zip(ended_at).is_some_and(|(start, end)| !span::is_by(turn, start, end, facts))
+    };
+    let index = turns.iter().rposition(|turn| !is_later(turn))?;
+    let turn = &turns[index];
+    // A prompt can be written some seconds before its turn starts.
+    let is_open = turn.registry.as_ref().is_some_and(|row| row.end.is_none())
+        || (turn.ended_at().is_none()
+            && turn.last_message().is_none_or(|last| last.prompt().is_some() || last.at.is_none()));
+    // A turn that is slow to stop has its abort recorded once more, by when the host has forgotten its start.
+    let is_repeated_abort = lifecycle.aborted && lifecycle.started_at == ended_at && turn.was_aborted();
+    let was_over = !is_open && !is_repeated_abort && turn.ended_at().max(turn.last_message_at()) < lifecycle.started_at;
+    let has_other_id = lifecycle.run_id.is_some() && (turn.reply_id().is_some() || turn.has_row());
+    (!was_over && !has_other_id).then_some(index)
+}
+
+/// On a busy 2026.5 a queued message can die on the session's lock, before it has written its start or its prompt.
+fn died_in_queue(lifecycle: &Lifecycle, facts: &Facts) -> bool {
+    facts.has_unread_send && super::exchange::failed_after_success(lifecycle, facts)
+}
