@@ -76,6 +76,9 @@ test("2026.5: a failed turn whose entry stays running has failed, unless the hos
   lock(compacting);
   assertFields(await check(state, failed), { outcome: "failed", error: /Refused/ });
   for (const session of [retried, compacting]) await assertUnfinished(state, session);
+  // A local run writes no start and no end of its own.
+  state.ago(60, () => [failed.writePrompt("Another job."), failed.writeReply("Local."), failed.writeEntry()]);
+  assertFields(await check(state, failed), ok("Local."));
 });
 
 test("2026.5: narration that is copied into the new transcript after a reset is no answer", async (t) => {

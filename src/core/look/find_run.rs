@@ -1,14 +1,19 @@
 //! Finds the run that was asked for, reading further back, or in another of the session's transcripts, only if it must.
 
+use std::time::Duration;
+
 use super::session::SessionReader;
 use crate::Result;
 use crate::disk::Disk;
-use crate::facts::{Gateway, Origin, TaskKind, Transcript};
+use crate::facts::{Gateway, Origin, Status, TaskKind, Transcript};
 use crate::key::RunId;
 use crate::runs::{self, Run, Which};
 use crate::stores::gateway;
 use crate::stores::transcript::Reach;
 use crate::time::Time;
+
+/// How soon after a turn's start the host usually writes its prompt.
+const PROMPTED_WITHIN: Duration = Duration::from_secs(2);
 
 /// `None` if it is yet to come. A run that cannot be identified comes without records or messages.
 pub fn find(reader: &mut SessionReader, disk: &mut Disk) -> Result<Option<Run>> {
@@ -91,7 +96,11 @@ fn start_to_read(reader: &SessionReader, run: Option<&Run>) -> Option<Time> {
         (_, Which::At(_) | Which::During(_) | Which::After(_)) => None,
         (None, which) => which.since(),
         (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
-        (Some(run), _) if run.has_its_prompt() => None,
+        // An entry that names no run may still tell of an earlier turn.
+        (Some(run), _) if run.has_its_prompt() => {
+            let unnamed = run.lifecycle.as_ref().filter(|one| one.status == Status::Running && one.run_id.is_none());
+            unnamed?.started_at.filter(|started| *started + PROMPTED_WITHIN < first_read)
+        }
         (Some(run), _) => {
             // Its prompt may be all that names it, or show that it answers a child's question. While it is at
             // work, its tool calls are counted.

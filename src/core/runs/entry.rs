@@ -1,7 +1,7 @@
 //! A session's entry tells of one turn, and up to 2026.7 does not say which. This gives it to that turn.
 
 use super::{Run, span};
-use crate::facts::{Facts, Lifecycle, Outcome, Prompt, Status, TaskKind};
+use crate::facts::{Facts, Lifecycle, Outcome, Prompt, Status, Stop, TaskKind};
 
 /// The entry's model and usage are those of the latest turn that has begun.
 pub fn attach_receipts(turns: &mut [Run], facts: &Facts) {
@@ -13,7 +13,9 @@ pub fn attach_receipts(turns: &mut [Run], facts: &Facts) {
 }
 
 pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
-    let Some(lifecycle) = facts.lifecycle() else { return };
+    let Some(lifecycle) = facts.lifecycle().filter(|lifecycle| !is_left_running(lifecycle, turns, facts)) else {
+        return;
+    };
     let index = turn_of_lifecycle(turns, lifecycle, facts).unwrap_or_else(|| {
         // Up to 2026.7 the host may take a heartbeat that said nothing out of the transcript again.
         let was_pruned =
@@ -29,6 +31,20 @@ pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
         turn.accepted_at = turn.accepted_at.or(lifecycle.started_at);
     }
     turn.lifecycle = Some(lifecycle.clone());
+}
+
+/// 2026.5 leaves the entry of a failed chat turn running for good.
+fn is_left_running(lifecycle: &Lifecycle, turns: &[Run], facts: &Facts) -> bool {
+    let written_at = facts.session.as_ref().and_then(|session| session.updated_at);
+    let has_failed = |(index, turn): (usize, &Run)| {
+        let error = turn.last_message().filter(|last| matches!(last.stop(), Some(Stop::Error(_))));
+        let Some(error) = error.filter(|error| !turn.has_row() && error.at >= lifecycle.started_at) else {
+            return false;
+        };
+        // A retry would have written to the entry, and a compaction would hold the transcript's lock.
+        index + 1 < turns.len() || (error.at > written_at && !facts.transcript.is_locked)
+    };
+    lifecycle.status == Status::Running && lifecycle.run_id.is_none() && turns.iter().enumerate().any(has_failed)
 }
 
 fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts) -> Option<usize> {

@@ -5,9 +5,6 @@ use crate::facts::{End, Facts, Message, Outcome, Stage, Status, Stop, TaskKind};
 
 pub fn correct_outcome(run: &mut Run, facts: &Facts) {
     let last = run.last_message().cloned();
-    if has_unrecorded_failure(run, facts) {
-        run.lifecycle = None;
-    }
     // 2026.5 can mark a run to be woken just as it ends. Once the session has gone on, no wake will come.
     if facts.awaits_no_one && run.next_turn == Some(NextTurn::Written) && !run.ends_in_yield() {
         run.registry.iter_mut().filter(|row| row.stage == Stage::Paused).for_each(|row| row.stage = Stage::Active);
@@ -51,17 +48,6 @@ pub fn correct_outcome(run: &mut Run, facts: &Facts) {
     // Up to 2026.7, whose entries name no run, the host can take a child's timeout for a crash.
     run.may_be_revived =
         was_aborted && run.registry.is_some() && run.lifecycle.as_ref().is_some_and(|one| one.run_id.is_none());
-}
-
-/// 2026.5 can leave the entry of a failed chat turn running for good. A retry would have written to the entry, and a
-/// compaction would hold the transcript's lock.
-fn has_unrecorded_failure(run: &Run, facts: &Facts) -> bool {
-    let error = run.last_message().filter(|last| matches!(last.stop(), Some(Stop::Error(_))));
-    let written_at = facts.session.as_ref().and_then(|session| session.updated_at);
-    run.lifecycle.as_ref().is_some_and(|lifecycle| lifecycle.status == Status::Running && lifecycle.run_id.is_none())
-        && error.is_some_and(|error| error.at > written_at)
-        && !run.has_row()
-        && !run.is_being_written
 }
 
 fn rewrite(run: &mut Run, wrong: &[Outcome], right: Outcome, error: Option<&String>) {
