@@ -29,14 +29,14 @@ pub enum Function {
     ListSessions,
 }
 
-pub struct Context<'a> {
+pub struct LibraryCall<'a> {
     pub environment: &'a Environment,
     pub engine: Engine,
     pub link: &'a Arc<Link>,
     pub wants_progress: bool,
 }
 
-impl Context<'_> {
+impl LibraryCall<'_> {
     pub fn prepare(&self, function: Function, target: Value, given: Value) -> Result<Work> {
         match function {
             Function::CheckSession => {

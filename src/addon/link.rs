@@ -12,9 +12,9 @@ use sessions_wait_core::{Error, Result, tools};
 use crate::request::{from_js, to_js};
 
 /// The name of a handler in `js/calls.js`, and its argument as JSON.
-type Message = FnArgs<(String, String)>;
+type HandlerCall = FnArgs<(String, String)>;
 /// It never throws or rejects, and it keeps the event loop alive until it is dropped.
-pub type Listener = ThreadsafeFunction<Message, Promise<String>, Message, Status, false>;
+pub type Listener = ThreadsafeFunction<HandlerCall, Promise<String>, HandlerCall, Status, false>;
 
 /// Messages arrive in the order in which they were sent.
 pub struct Link(pub Listener);

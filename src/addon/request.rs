@@ -12,13 +12,13 @@ use sessions_wait_core::home::Environment;
 use sessions_wait_core::parse::parse;
 use sessions_wait_core::{Error, Result};
 
-use crate::library::{Context, Function};
+use crate::library::{Function, LibraryCall};
 use crate::link::Link;
-use crate::tool::Description;
+use crate::tool::GatewayDescription;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Request {
+struct JsRequest {
     operation: Operation,
     #[serde(default)]
     target: Value,
@@ -34,10 +34,10 @@ enum Operation {
     Library(Function),
     Tool {
         name: String,
-        gateway: Box<Description>,
+        gateway: Box<GatewayDescription>,
     },
     /// The wait for the orphans in `target`.
-    WaitForOrphans(Box<Description>),
+    WaitForOrphans(Box<GatewayDescription>),
 }
 
 pub type Work = BoxFuture<'static, Result<String>>;
@@ -53,10 +53,10 @@ pub fn to_js(value: &impl Serialize) -> Result<String> {
 
 /// Runs on the JavaScript thread, so that `now` and the environment are those of the moment of the call.
 pub fn prepare(request: &str, environment: &Environment, engine: Engine, link: &Arc<Link>) -> Result<Work> {
-    let Request { operation, target, options, wants_progress } = from_js(request)?;
+    let JsRequest { operation, target, options, wants_progress } = from_js(request)?;
     match operation {
         Operation::Library(function) => {
-            Context { environment, engine, link, wants_progress }.prepare(function, target, options)
+            LibraryCall { environment, engine, link, wants_progress }.prepare(function, target, options)
         }
         Operation::Tool { name, gateway } => {
             gateway.open(environment, engine, link)?.call(&name, options, wants_progress)

@@ -21,7 +21,7 @@ use crate::request::{Work, to_js};
 /// What `describeGateway` in `js/host.js` gives.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Description {
+pub struct GatewayDescription {
     caller: Option<SessionKey>,
     state_dir: Option<String>,
     connection: Option<String>,
@@ -31,14 +31,14 @@ pub struct Description {
     follows_turns: bool,
 }
 
-pub struct Context {
-    gateway: CallSite,
+pub struct PluginCall {
+    site: CallSite,
     setup: CallSetup,
     link: Arc<Link>,
 }
 
-impl Description {
-    pub fn open(self, environment: &Environment, engine: Engine, link: &Arc<Link>) -> Result<Context> {
+impl GatewayDescription {
+    pub fn open(self, environment: &Environment, engine: Engine, link: &Arc<Link>) -> Result<PluginCall> {
         let unnamed = || Error::Refused("The host did not say which session is calling, so none can be shown.".into());
         let caller = self.caller.ok_or_else(unnamed)?;
         let mut home = Home::locate(
@@ -48,8 +48,8 @@ impl Description {
         home.gateway_connection = self.connection;
         let access = Access::Caller(Caller { key: caller.clone(), visibility: link.clone() });
         let config = self.config.map(parse).transpose()?.unwrap_or_default();
-        Ok(Context {
-            gateway: CallSite {
+        Ok(PluginCall {
+            site: CallSite {
                 caller,
                 host: link.clone(),
                 harness: self.harness,
@@ -62,9 +62,9 @@ impl Description {
     }
 }
 
-impl Context {
+impl PluginCall {
     pub fn call(self, name: &str, arguments: Value, wants_progress: bool) -> Result<Work> {
-        let (Self { gateway, mut setup, link }, mode) = (self, tools::mode_of(name)?);
+        let (Self { site, mut setup, link }, mode) = (self, tools::mode_of(name)?);
         let listener = link.clone();
         setup.interrupt = Some(Box::pin(async move {
             if listener.ask::<Option<bool>>("message", &()).await != Ok(Some(true)) {
@@ -77,13 +77,13 @@ impl Context {
             setup.progress = Some(progress);
             tokio::select! {
                 biased;
-                answer = tools::call_in(&gateway, mode, arguments, setup) => to_js(&answer?),
+                answer = tools::call_in(&site, mode, arguments, setup) => to_js(&answer?),
                 never = showing, if wants_progress => match never {},
             }
         }))
     }
 
     pub fn wait_for_orphans(self, children: Vec<String>) -> Work {
-        Box::pin(async move { to_js(&orphans::wait_for(&self.gateway, &children, self.setup).await?) })
+        Box::pin(async move { to_js(&orphans::wait_for(&self.site, &children, self.setup).await?) })
     }
 }

@@ -9,6 +9,7 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
+use sessions_wait_core::disk::database::Program;
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::home::Home;
 use sessions_wait_core::report::Report;
@@ -34,7 +35,7 @@ struct McpServer {
 
 pub async fn serve(home: Home, options: &Mcp) -> Result<Exit> {
     let server = McpServer {
-        engine: Engine::new(crate::reader::executable()?),
+        engine: Engine::new(Program::new(crate::reader::executable()?)),
         home,
         all_sessions: options.all_sessions,
         longest: options.max_wait.0.min(sessions_wait_core::limits::TIMEOUT),

@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use sessions_wait_core::disk::database::Server;
-use sessions_wait_core::disk::database::protocol::{Answer, Reply, Request, receive, send};
+use sessions_wait_core::disk::database::protocol::{Request, Response, Served, receive, send};
 
 pub use self::start::{engine, executable};
 
@@ -28,10 +28,10 @@ type Open<Name, Connection> = HashMap<Name, (Connection, Instant)>;
 
 #[derive(Default)]
 struct Connections {
-    sqlite: Open<OsString, sqlite::Connection>,
-    postgres: Open<Server, postgres::Connection>,
+    sqlite: Open<OsString, sqlite::SqliteConnection>,
+    postgres: Open<Server, postgres::PostgresConnection>,
     /// A thread is there to close them.
-    is_timed: bool,
+    has_timer: bool,
 }
 
 /// Answers requests until its input closes, which is also how it learns that its parent has died.
@@ -54,9 +54,9 @@ pub fn serve() -> io::Result<()> {
 }
 
 impl Connections {
-    fn answer(&mut self, request: &Request) -> Reply {
+    fn answer(&mut self, request: &Request) -> Served {
         match &request.anchor {
-            Some(anchor) => postgres::answer(&mut self.postgres, anchor, request).map(Answer::Read),
+            Some(anchor) => postgres::answer(&mut self.postgres, anchor, request).map(Response::Read),
             None => sqlite::answer(&mut self.sqlite, request),
         }
     }
@@ -69,7 +69,7 @@ impl Connections {
 
 fn close_when_idle(shared: &Arc<Mutex<Connections>>) {
     let mut connections = lock(shared);
-    if connections.is_timed || connections.next_expiry().is_none() {
+    if connections.has_timer || connections.next_expiry().is_none() {
         return;
     }
     let shared = shared.clone();
@@ -78,13 +78,13 @@ fn close_when_idle(shared: &Arc<Mutex<Connections>>) {
             let mut connections = lock(&shared);
             connections.sqlite.retain(|_, (_, used_at)| used_at.elapsed() < KEEP_SQLITE);
             connections.postgres.retain(|_, (_, used_at)| used_at.elapsed() < KEEP_POSTGRES);
-            let Some(expiry) = connections.next_expiry() else { return connections.is_timed = false };
+            let Some(expiry) = connections.next_expiry() else { return connections.has_timer = false };
             drop(connections);
             std::thread::sleep(expiry.saturating_duration_since(Instant::now()));
         }
     });
     match timer {
-        Ok(_) => connections.is_timed = true,
+        Ok(_) => connections.has_timer = true,
         Err(_) => *connections = Connections::default(),
     }
 }

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use sessions_wait_core::disk::database::Program;
-use sessions_wait_core::disk::database::protocol::{Reply, Request};
+use sessions_wait_core::disk::database::protocol::{Request, Served};
 use sessions_wait_core::engine::Engine;
 use sessions_wait_core::{Error, Result};
 
@@ -43,14 +43,14 @@ pub fn engine() -> Result<Engine> {
     if timer.is_err() {
         end();
     }
-    Ok(Engine::with(program))
+    Ok(Engine::new(program))
 }
 
 fn set_own(connections: Option<Connections>) {
     *OWN.lock().unwrap_or_else(PoisonError::into_inner) = connections;
 }
 
-fn answer_here(request: &Request) -> Option<Reply> {
+fn answer_here(request: &Request) -> Option<Served> {
     Some(OWN.lock().unwrap_or_else(PoisonError::into_inner).as_mut()?.answer(request))
 }
 

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::hash::BuildHasher;
 use std::ops::Bound;
 use std::path::Path;
 use std::sync::Arc;
 
-use foldhash::fast::FixedState;
 use percent_encoding::percent_decode_str;
 
 use super::file::{Stamp, if_present};
+use super::hash;
 use crate::{Error, Result};
 
 #[derive(Default)]
@@ -58,7 +57,7 @@ impl Folder {
             self.names.remove(&sort_key).is_some()
         };
         if changed {
-            self.digest_of_all ^= hash(raw);
+            self.digest_of_all ^= hash(raw.as_bytes());
         }
     }
 
@@ -77,10 +76,6 @@ impl Folder {
         if prefix.is_empty() {
             return self.digest_of_all;
         }
-        self.starting_with(prefix).fold(0, |digest, name| digest ^ hash(name))
+        self.starting_with(prefix).fold(0, |digest, name| digest ^ hash(name.as_bytes()))
     }
-}
-
-fn hash(name: &str) -> u64 {
-    FixedState::default().hash_one(name)
 }

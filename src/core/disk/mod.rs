@@ -2,7 +2,8 @@
 //! so that the engine can tell when to read again without knowing any store.
 
 pub mod database;
-mod dependencies;
+mod dependency;
+mod dependents;
 pub mod file;
 mod folder;
 pub mod json;
@@ -18,16 +19,19 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use self::database::protocol::Version;
-use self::database::{Anchor, Cache, Cell, Database, Place, Program, Readers, Rows};
-use self::dependencies::Seen;
-pub use self::dependencies::{Dependency, Dependents, Kind, Source};
+use self::database::{Address, Anchor, Cache, Cell, Database, Program, Readers, Rows};
+use self::dependency::Seen;
+pub use self::dependency::{Dependencies, Dependency, Kind, Source};
+pub use self::dependents::Dependents;
 use self::file::Stamp;
 use self::folder::Folder;
-use self::order::Moment;
+use self::order::Step;
 pub use self::process::Process;
 use crate::time::Time;
 use crate::{Error, Result};
+
+/// Bulk rows up to this size are prefetched for the next reading.
+const PREFETCHED_BYTES: usize = 16 << 10;
 
 pub struct Disk {
     readers: Rc<Readers>,
@@ -35,9 +39,8 @@ pub struct Disk {
     files: HashMap<Arc<Path>, Cached>,
     folders: HashMap<Arc<Path>, Folder>,
     /// What `once_per_pass` has read, by the hash of what it is about.
-    this_pass: HashMap<u64, (Rc<dyn Any>, Vec<Dependency>)>,
-    /// A thousand readings name the same few paths.
-    paths: HashSet<Arc<Path>>,
+    this_pass: HashMap<u64, (Rc<dyn Any>, Dependencies)>,
+    dependencies: HashSet<Arc<Dependency>>,
     may_scan: bool,
     trusts_events: bool,
     reading: Notes,
@@ -46,7 +49,7 @@ pub struct Disk {
 /// What is noted in the course of one reading.
 #[derive(Default)]
 struct Notes {
-    dependencies: Vec<Dependency>,
+    dependencies: Vec<Arc<Dependency>>,
     is_unwatched: bool,
     is_scanning: bool,
     has_scanned: bool,
@@ -55,7 +58,7 @@ struct Notes {
 struct Cached {
     stamp: Stamp,
     value: Result<Rc<dyn Any>>,
-    read_at: Moment,
+    read_at: Step,
     was_used: bool,
 }
 
@@ -64,17 +67,23 @@ pub struct Reading<T> {
     pub answer: Result<T>,
     /// When the reading began. Its waiter may take it up much later.
     pub began_at: Time,
-    pub(crate) dependencies: Arc<[Dependency]>,
+    pub(crate) dependencies: Dependencies,
     /// It came to a scan. On a `Disk` that may not scan, it ended there.
     pub(crate) scans: bool,
+}
+
+impl<T> Reading<T> {
+    pub(crate) fn failed(error: Error) -> Arc<Self> {
+        Arc::new(Self { answer: Err(error), began_at: Time::now(), dependencies: [].into(), scans: false })
+    }
 }
 
 impl Disk {
     pub fn new(program: &Program, may_scan: bool) -> Self {
         let readers = Rc::new(Readers::new(program, may_scan));
-        let (files, folders, this_pass, paths, reading) = Default::default();
+        let (files, folders, this_pass, dependencies, reading) = Default::default();
         let databases = Cache::new(readers.clone());
-        Self { readers, databases, files, folders, this_pass, paths, may_scan, trusts_events: false, reading }
+        Self { readers, databases, files, folders, this_pass, dependencies, may_scan, trusts_events: false, reading }
     }
 
     /// Everything read from now on is at least as new as this moment.
@@ -92,14 +101,16 @@ impl Disk {
         self.begin_reading();
         let began_at = Time::now();
         let answer = read(self);
-        let Notes { dependencies, has_scanned, .. } = std::mem::take(&mut self.reading);
-        let answer = self.readers.spoiled_by().take().map_or(answer, Err);
+        let Notes { mut dependencies, has_scanned, .. } = std::mem::take(&mut self.reading);
+        dependencies.sort_unstable_by_key(Arc::as_ptr);
+        dependencies.dedup_by(|a, b| Arc::ptr_eq(a, b));
+        let answer = self.readers.spoiled_by.take().map_or(answer, Err);
         Reading { answer, began_at, dependencies: dependencies.into(), scans: has_scanned }
     }
 
     fn begin_reading(&mut self) {
         self.reading = Notes::default();
-        self.readers.spoiled_by().take();
+        self.readers.spoiled_by.take();
         self.databases.order.begin_reading();
     }
 
@@ -107,7 +118,7 @@ impl Disk {
     /// outage would be wrong, so that spoils the whole reading.
     fn access<'a, T>(&'a mut self, access: impl FnOnce(&'a mut Self) -> Result<T>) -> Result<T> {
         let readers = self.readers.clone();
-        if let Some(error) = &*readers.spoiled_by().borrow() {
+        if let Some(error) = &*readers.spoiled_by.borrow() {
             return Err(error.clone());
         }
         access(self).inspect_err(|error| {
@@ -151,33 +162,30 @@ impl Disk {
         let value = read(self);
         let own = std::mem::replace(&mut self.reading.dependencies, earlier);
         self.reading.dependencies.extend_from_slice(&own);
-        if self.readers.spoiled_by().borrow().is_none() {
-            self.this_pass.insert(about, (Rc::new(value.clone()), own));
+        if self.readers.spoiled_by.borrow().is_none() {
+            self.this_pass.insert(about, (Rc::new(value.clone()), own.into()));
         }
         value
     }
 
-    fn saw(&mut self, kind: Kind, path: &Path, seen: Seen, version: Option<Version>) {
-        let source = Source { kind, path: self.shared(path), is_urgent: !self.reading.is_unwatched };
-        let dependencies = &mut self.reading.dependencies;
-        // A database is opened once for each store in it, and a scan may take many queries.
-        let may_repeat = matches!(seen, Seen::Schema(_) | Seen::Scan(_));
-        if !(may_repeat && dependencies.iter().any(|known| known.seen == seen && known.source == source)) {
-            dependencies.push(Dependency { source, seen, version });
-        }
+    fn saw(&mut self, kind: Kind, path: impl Into<Arc<Path>>, seen: Seen) {
+        let source = Source { kind, path: path.into(), is_urgent: !self.reading.is_unwatched };
+        let new = Dependency { source, seen };
+        let shared = self.dependencies.get(&new).cloned().unwrap_or_else(|| {
+            let new = Arc::new(new);
+            self.dependencies.insert(new.clone());
+            new
+        });
+        self.reading.dependencies.push(shared);
     }
 
-    fn shared(&mut self, path: &Path) -> Arc<Path> {
-        self.paths.get(path).cloned().unwrap_or_else(|| {
-            let path = Arc::<Path>::from(path);
-            self.paths.insert(path.clone());
-            path
-        })
+    fn saw_in(&mut self, Address { path, anchor }: Address, seen: Seen) {
+        self.saw(anchor.map_or(Kind::Sqlite, Kind::Postgres), path, seen);
     }
 
     pub fn stat(&mut self, path: &Path) -> Result<Option<Stamp>> {
         let stamp = self.access(|_| Stamp::of(path))?;
-        self.saw(Kind::File, path, Seen::File(stamp.map(Box::new)), None);
+        self.saw(Kind::File, path, Seen::File(stamp.map(Box::new)));
         Ok(stamp)
     }
 
@@ -221,7 +229,7 @@ impl Disk {
     pub fn names(&mut self, folder: &Path, prefix: &str) -> Result<Vec<Arc<str>>> {
         let listing = self.folder(folder)?;
         let (names, digest) = (listing.starting_with(prefix).cloned().collect(), listing.digest(prefix));
-        self.saw(Kind::Folder, folder, Seen::Names { prefix: prefix.into(), digest }, None);
+        self.saw(Kind::Folder, folder, Seen::Names(prefix.into(), digest));
         Ok(names)
     }
 
@@ -229,7 +237,7 @@ impl Disk {
     pub fn names_containing(&mut self, folder: &Path, text: &str) -> Result<Vec<Arc<str>>> {
         let listing = self.folder(folder)?;
         let (names, digest) = (listing.containing(text).cloned().collect(), listing.digest(""));
-        self.saw(Kind::Folder, folder, Seen::Names { prefix: "".into(), digest }, None);
+        self.saw(Kind::Folder, folder, Seen::Names("".into(), digest));
         Ok(names)
     }
 
@@ -250,56 +258,68 @@ impl Disk {
 
     pub fn process(&mut self, pid: u32) -> Process {
         let process = Process::find(pid);
-        self.unwatched(|disk| disk.saw(Kind::Process(pid), Path::new(""), Seen::Process(process), None));
+        self.unwatched(|disk| disk.saw(Kind::Process(pid), Path::new(""), Seen::Process(process)));
         process
     }
 
     /// The SQLite file at `path`.
     pub fn database(&mut self, path: &Path) -> Result<Option<Database>> {
-        let path = self.shared(path);
-        self.open(&Place { path, anchor: None })
+        self.open(Address { path: path.into(), anchor: None })
     }
 
     /// The store in PostgreSQL that the SQLite file `stub` stands for.
     pub fn postgres(&mut self, stub: &Database, anchor: Arc<Anchor>) -> Result<Option<Database>> {
-        self.open(&Place { path: stub.path.clone(), anchor: Some(anchor) })
+        self.open(Address { path: stub.path.clone(), anchor: Some(anchor) })
     }
 
-    fn open(&mut self, place: &Place) -> Result<Option<Database>> {
-        let database = self.access(|disk| disk.databases.open(place))?;
-        let path = database.as_ref().map_or(&place.path, |database| &database.path);
-        self.saw(kind_of(place), path, Seen::Schema(database.as_ref().map(Database::schema_version)), None);
+    fn open(&mut self, address: Address) -> Result<Option<Database>> {
+        let database = self.access(|disk| disk.databases.open(&address))?;
+        let seen = Seen::Schema(database.as_ref().map(Database::schema_version));
+        self.saw_in(database.as_ref().map_or(address, Database::address), seen);
         Ok(database)
     }
 
     pub fn query(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
-        let place = database.place();
-        let (query, version, rows) = self.access(|disk| disk.databases.query(&place, sql, params))?;
-        let seen =
-            if self.reading.is_scanning { Seen::Scan(version) } else { Seen::Rows { query, digest: rows.digest } };
-        self.saw(kind_of(&place), &place.path, seen, Some(version));
+        let (query, version, rows) = self.access(|disk| disk.databases.query(&database.address(), sql, params))?;
+        let seen = if self.reading.is_scanning { Seen::Scan(version) } else { Seen::Rows(query, rows.digest) };
+        self.saw_in(database.address(), seen);
         Ok(rows)
     }
 
     /// For bulky rows whose every change also shows in an earlier, cheaper query.
     pub fn query_bulk(&mut self, database: &Database, sql: &str, params: &[Cell]) -> Result<Rc<Rows>> {
-        Ok(self.access(|disk| disk.databases.query(&database.place(), sql, params))?.2)
+        let (query, _, rows) = self.access(|disk| disk.databases.query(&database.address(), sql, params))?;
+        if !self.reading.is_scanning && rows.bytes() <= PREFETCHED_BYTES {
+            self.saw_in(database.address(), Seen::Unchecked(query));
+        }
+        Ok(rows)
     }
 
-    /// Lets go of whatever is neither needed nor was used since the last call.
-    pub fn tidy(&mut self, is_followed: impl Fn(&Source) -> bool) {
-        let is_needed = |kind: Kind, path: &Arc<Path>| {
-            [true, false]
-                .into_iter()
-                .any(|is_urgent| is_followed(&Source { kind: kind.clone(), path: path.clone(), is_urgent }))
-        };
-        self.files.retain(|path, cached| std::mem::take(&mut cached.was_used) || is_needed(Kind::File, path));
-        self.folders.retain(|path, folder| std::mem::take(&mut folder.was_used) || is_needed(Kind::Folder, path));
-        self.databases.tidy(|place| is_needed(kind_of(place), &place.path));
-        self.paths.retain(|path| Arc::strong_count(path) > 1);
+    /// Readings mostly repeat their queries, so this fetches those of earlier ones, in one request to each database.
+    pub fn prefetch<'a>(&mut self, dependencies: impl Iterator<Item = &'a Arc<Dependency>>) {
+        let mut queries = HashMap::<_, HashSet<_>>::default();
+        for Dependency { source, seen } in dependencies.map(Arc::as_ref) {
+            if let Seen::Rows(query, _) | Seen::Unchecked(query) = seen {
+                queries.entry(source.address()).or_default().insert(query);
+            }
+        }
+        self.begin_reading();
+        for (address, queries) in queries {
+            // The readings will meet any failure for themselves.
+            let _ = self.databases.prefetch(&address, queries);
+        }
+    }
+
+    /// Lets go of whatever is neither followed nor was used since the last call.
+    pub fn tidy(&mut self, followed: &HashSet<&Path>) {
+        self.files.retain(|path, cached| std::mem::take(&mut cached.was_used) || followed.contains(&**path));
+        self.folders.retain(|path, folder| std::mem::take(&mut folder.was_used) || followed.contains(&**path));
+        self.dependencies.retain(|dependency| Arc::strong_count(dependency) > 1);
+        self.databases.tidy(followed);
     }
 }
 
-fn kind_of(place: &Place) -> Kind {
-    place.anchor.clone().map_or(Kind::Sqlite, Kind::Postgres)
+/// The same in every process, so that a reader can send a name's hash for the name.
+pub fn hash(bytes: &[u8]) -> u64 {
+    foldhash::fast::FixedState::default().hash_one(bytes)
 }

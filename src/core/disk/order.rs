@@ -4,20 +4,19 @@
 //! a reading could pair a file from after an end with rows from before it.
 
 /// A point in the sequence of reads.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Moment(u64);
+pub type Step = u64;
 
 #[derive(Default)]
 pub struct Order {
-    latest: Moment,
-    pass_began: Moment,
+    latest: Step,
+    pass_began: Step,
     /// When the newest thing in this reading was first seen.
-    horizon: Moment,
+    newest_seen: Step,
 }
 
 impl Order {
-    pub fn now(&mut self) -> Moment {
-        self.latest.0 += 1;
+    pub fn now(&mut self) -> Step {
+        self.latest += 1;
         self.latest
     }
 
@@ -27,16 +26,16 @@ impl Order {
     }
 
     pub fn begin_reading(&mut self) {
-        self.horizon = self.pass_began;
+        self.newest_seen = self.pass_began;
     }
 
-    /// The reading has taken in something that was first seen at this moment.
-    pub fn advance_to(&mut self, moment: Moment) {
-        self.horizon = self.horizon.max(moment);
+    /// The reading has taken in something that was first seen at this step.
+    pub fn advance_to(&mut self, step: Step) {
+        self.newest_seen = self.newest_seen.max(step);
     }
 
-    /// Whether the reading may go on with something that was last known to be current at this moment.
-    pub fn admits(&self, checked_at: Moment) -> bool {
-        checked_at >= self.horizon
+    /// Whether the reading may go on with something that was last known to be current at this step.
+    pub fn admits(&self, checked_at: Step) -> bool {
+        checked_at >= self.newest_seen
     }
 }

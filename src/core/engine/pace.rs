@@ -4,13 +4,13 @@
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use foldhash::HashMap;
-
 use crate::disk::{Kind, Source};
 
 /// A commit becomes readable a little after its last event, so the looks go on at doubling intervals.
 const FIRST_RETRY: Duration = Duration::from_micros(200);
 const LAST_RETRY: Duration = Duration::from_millis(500);
+/// A commit makes several events, so a glance waits this long for the rest of them.
+pub const COMMIT_TIME: Duration = Duration::from_micros(300);
 /// For a file whose events are known not to come.
 const SILENT_TICK: Duration = Duration::from_millis(25);
 /// PostgreSQL sends no events.
@@ -24,57 +24,37 @@ const LOOKS: (u32, Duration) = (80, Duration::from_millis(500));
 const LOOKS_AT_SERVER: (u32, Duration) = (10, Duration::from_millis(500));
 /// While a busy SQLite database waits for its next look, glances keep wakes prompt.
 const GLANCES: (u32, Duration) = (25, Duration::from_millis(10));
-/// All followed scans together get one part in this many of the time. With the file events between them, that is 1/80.
-const SCAN_SHARE: u32 = 120;
+/// With a crowd of followers each look is costly, so both get less, and the whole stays near 1/40.
+const LOOKS_IN_CROWD: (u32, Duration) = (160, Duration::from_secs(1));
+const GLANCES_IN_CROWD: (u32, Duration) = (200, SILENT_TICK);
 /// What a look may cost for each answer that it changes.
 const EARNED: Duration = Duration::from_millis(2);
 /// How much quiet time can be saved up for a burst.
 const SAVINGS: Duration = Duration::from_secs(3);
 
+/// What a follower asks of the pace.
+#[derive(Clone, Copy)]
+pub struct Cadence {
+    /// How often everything that it depends on is looked at, whether or not events arrive.
+    pub poll: Duration,
+    /// How long a followed scan is put off after one that took so long.
+    pub rest_after_scan: fn(Duration) -> Duration,
+}
+
 /// Keeps work within a share of the time.
-struct Budget {
+pub struct Budget {
     /// When the work so far has been made up for by rest.
-    free_at: Instant,
+    pub free_at: Instant,
 }
 
 impl Budget {
-    fn full() -> Self {
+    pub fn full() -> Self {
         let now = Instant::now();
         Self { free_at: now.checked_sub(SAVINGS).unwrap_or(now) }
     }
 
-    fn owe(&mut self, rest: Duration) {
+    pub fn owe(&mut self, rest: Duration) {
         self.free_at = self.free_at.max(Self::full().free_at) + rest;
-    }
-}
-
-/// By the hash of the question, and not by its follower, who may be woken by each scan and come straight back.
-#[derive(Default)]
-pub struct ScanBudgets {
-    budgets: HashMap<u64, Budget>,
-    /// What the looks since the last scan have cost, which the next one pays for.
-    pub looks: Duration,
-}
-
-impl ScanBudgets {
-    pub fn charge(&mut self, question: u64, cost: Duration) {
-        // Looks add up over a long quiet time, which has paid for them already.
-        let (now, cost) = (Instant::now(), cost + std::mem::take(&mut self.looks).min(cost * 3));
-        let others = self.budgets.iter().filter(|(other, budget)| **other != question && budget.free_at > now).count();
-        let rest = cost.saturating_mul(SCAN_SHARE.saturating_mul(u32::try_from(others + 1).unwrap_or(u32::MAX)));
-        let budget = self.budgets.entry(question).or_insert_with(Budget::full);
-        // Calls that ask the same are never put off, and many of them must not silence a follower for long.
-        budget.free_at = budget.free_at.min(now + rest * 2);
-        budget.owe(rest);
-    }
-
-    /// `None` if the question may be asked now.
-    pub fn rests_until(&self, question: u64) -> Option<Instant> {
-        self.budgets.get(&question).map(|budget| budget.free_at).filter(|at| *at > Instant::now())
-    }
-
-    pub fn tidy(&mut self) {
-        self.budgets.retain(|_, budget| budget.free_at > Budget::full().free_at);
     }
 }
 
@@ -113,7 +93,8 @@ impl Pace {
     /// It may have changed, or be about to.
     pub fn after_event(&mut self) {
         self.retry = (self.kind == Kind::Sqlite).then_some(FIRST_RETRY);
-        self.look_by(self.free_at());
+        let delay = if self.must_glance() { COMMIT_TIME } else { Duration::ZERO };
+        self.look_by(self.free_at().max(Instant::now() + delay));
     }
 
     /// The host has said that a run began or ended, which is worth a look whatever the last ones cost.
@@ -135,17 +116,25 @@ impl Pace {
         self.glances.is_some() && self.looks.free_at > Instant::now()
     }
 
-    pub fn after_look(&mut self, was_glance: bool, cost: Duration, changed_answers: u32) {
+    /// Whether events come faster than they can be glanced at.
+    pub fn is_swamped(&self) -> bool {
+        self.tick.is_none() && self.glances.as_ref().is_some_and(|glances| glances.free_at > Instant::now())
+    }
+
+    pub fn after_look(&mut self, was_glance: bool, is_crowded: bool, cost: Duration, changed_answers: u32) {
+        let (now, earned) = (Instant::now(), EARNED.saturating_mul(changed_answers));
         let (budget, (share, longest_delay)) = match &mut self.glances {
-            Some(glances) if was_glance => (glances, GLANCES),
+            Some(glances) if was_glance => (glances, if is_crowded { GLANCES_IN_CROWD } else { GLANCES }),
+            Some(_) if is_crowded => (&mut self.looks, LOOKS_IN_CROWD),
             _ if matches!(self.kind, Kind::Postgres(_)) => (&mut self.looks, LOOKS_AT_SERVER),
             _ => (&mut self.looks, LOOKS),
         };
-        let now = Instant::now();
-        budget.owe(cost.saturating_sub(EARNED.saturating_mul(changed_answers)) * share);
+        budget.owe(cost.saturating_sub(earned) * share);
         budget.free_at = budget.free_at.min(now + longest_delay);
         self.last_cost = cost;
         if was_glance {
+            // A glance sees only the end of a large commit, so what it has found brings the next look closer.
+            self.looks.free_at = self.looks.free_at.checked_sub(earned * LOOKS.0).unwrap_or(now);
             self.look_by(self.looks.free_at);
         }
         let retry = self.retry;
@@ -166,29 +155,8 @@ impl Pace {
 }
 
 /// All sources tick together, so that one round, and one poll of a server, serves them all.
-fn next_tick(now: Instant, tick: Duration) -> Instant {
+pub fn next_tick(now: Instant, tick: Duration) -> Instant {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     let into_tick = now.saturating_duration_since(*START).as_nanos() % tick.as_nanos();
     now + tick.saturating_sub(Duration::from_nanos_u128(into_tick))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_scan_rests_in_proportion_to_its_own_cost() {
-        let (mut budgets, began) = (ScanBudgets::default(), Instant::now());
-        budgets.charge(1, Duration::from_secs(2));
-        budgets.charge(2, Duration::from_millis(1));
-        assert!(budgets.rests_until(1).unwrap() > began + Duration::from_secs(2) * 80);
-        assert_eq!(budgets.rests_until(2), None);
-    }
-
-    #[test]
-    fn slow_scans_share_one_budget() {
-        let (mut budgets, began) = (ScanBudgets::default(), Instant::now());
-        (1..=3).for_each(|question| budgets.charge(question, Duration::from_secs(1)));
-        assert!(budgets.rests_until(3).unwrap() > began + Duration::from_secs(3) * 80);
-    }
 }

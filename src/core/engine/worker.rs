@@ -1,49 +1,68 @@
 //! One of the engine's threads: takes in questions and events, looks at what is due, and sleeps.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
 use foldhash::HashSet;
 
-use super::followers::{Follower, Followers, Recheck};
-use super::pace::ScanBudgets;
+use super::Pass;
+use super::followers::{Followed, Follower, Followers};
+use super::pace::{Budget, COMMIT_TIME};
+use super::thread::Thread;
 use super::watcher::Watcher;
-use super::{Message, Pass, Thread};
 use crate::disk::file::SIDE_FILES;
-use crate::disk::{Dependency, Disk, Kind, Source};
+use crate::disk::{Dependencies, Disk, Kind, Source};
 
 /// What has not been needed for one or two of these is let go, and in the end so is the thread.
 const TIDY_EVERY: Duration = Duration::from_millis(2500);
-/// Keeps a flood of messages from putting off the looks.
-const MESSAGES_PER_ROUND: usize = 4096;
-const RETRY_IN_OUTAGE: Duration = Duration::from_millis(250);
+/// Keeps a flood of inputs from putting off the looks.
+const INPUTS_PER_ROUND: usize = 4096;
+/// How many followers' rows are fetched in one request, and so held in memory together.
+const PREFETCHED_TOGETHER: usize = 32;
+/// More followers than this are a crowd, for which a busy database is polled.
+const CROWD: usize = 250;
+
+pub(super) enum Input {
+    Ask(Box<dyn FnOnce(&mut Pass) + Send>),
+    Follow(u64, Follower),
+    Forget(u64),
+    Changed(PathBuf),
+    EventsLost,
+    Nudge,
+}
 
 struct Worker {
     disk: Disk,
     watcher: Watcher,
     followers: Followers,
-    scans: ScanBudgets,
-    is_for_scans: bool,
+    /// On the thread for scans, all looks share a budget.
+    scans: Option<Budget>,
     next_poll: Option<Instant>,
     was_asked: bool,
 }
 
-pub fn run(thread: &Thread, inbox: &Receiver<Message>, own_sender: Sender<Message>) {
+pub fn run(thread: &Thread, inbox: &Receiver<Input>, own_sender: Sender<Input>) {
     let mut worker = Worker {
         disk: Disk::new(&thread.program, thread.may_scan),
         watcher: Watcher::new(own_sender),
         followers: Followers::default(),
-        scans: ScanBudgets::default(),
-        is_for_scans: thread.may_scan,
+        scans: thread.may_scan.then(Budget::full),
         next_poll: None,
         was_asked: false,
     };
     let mut next_tidy = Instant::now() + TIDY_EVERY;
     loop {
-        let wake_at = worker.followers.next_due().into_iter().chain(worker.next_poll).fold(next_tidy, Instant::min);
-        let first = inbox.recv_timeout(wake_at.saturating_duration_since(Instant::now())).ok();
-        worker.round(first.into_iter().chain(inbox.try_iter()).take(MESSAGES_PER_ROUND).collect());
+        let wake_at = worker.next_look().into_iter().chain(worker.next_poll).fold(next_tidy, Instant::min);
+        let first = match wake_at.saturating_duration_since(Instant::now()) {
+            // Waking for each of a commit's events would cost more than the glance that follows them.
+            short if short <= COMMIT_TIME => {
+                std::thread::sleep(short);
+                None
+            }
+            long => inbox.recv_timeout(long).ok(),
+        };
+        worker.round(first.into_iter().chain(inbox.try_iter()).take(INPUTS_PER_ROUND).collect());
         if Instant::now() < next_tidy {
             continue;
         }
@@ -52,7 +71,7 @@ pub fn run(thread: &Thread, inbox: &Receiver<Message>, own_sender: Sender<Messag
             // With the lock held no waiter can send, so no question is lost.
             let mut sender = thread.inbox();
             let late: Vec<_> = inbox.try_iter().collect();
-            if !late.iter().any(|message| matches!(message, Message::Ask(_) | Message::Follow(..))) {
+            if !late.iter().any(|input| matches!(input, Input::Ask(_) | Input::Follow(..))) {
                 *sender = None;
                 return;
             }
@@ -63,16 +82,21 @@ pub fn run(thread: &Thread, inbox: &Receiver<Message>, own_sender: Sender<Messag
 }
 
 impl Worker {
-    fn round(&mut self, messages: Vec<Message>) {
+    fn next_look(&self) -> Option<Instant> {
+        let due = self.followers.sources.values().filter_map(|followed| followed.pace.due).min()?;
+        Some(self.scans.as_ref().map_or(due, |budget| budget.free_at.max(due)))
+    }
+
+    fn round(&mut self, inputs: Vec<Input>) {
         let (mut asks, mut changed) = (Vec::new(), HashSet::default());
-        for message in messages {
-            match message {
-                Message::Ask(ask) => asks.push(ask),
-                Message::Follow(id, follower) => self.follow(id, follower, &[]),
-                Message::Forget(id) => drop(self.followers.remove(id)),
-                Message::Changed(path) => changed.extend(self.watcher.names_of(&path)),
-                Message::Rescan => self.next_poll = Some(Instant::now()),
-                Message::Nudge => {
+        for input in inputs {
+            match input {
+                Input::Ask(ask) => asks.push(ask),
+                Input::Follow(id, follower) => self.follow(id, follower, &Dependencies::default()),
+                Input::Forget(id) => drop(self.followers.remove(id)),
+                Input::Changed(path) => changed.extend(self.watcher.names_of(&path)),
+                Input::EventsLost => self.next_poll = Some(Instant::now()),
+                Input::Nudge => {
                     let urgent = self.followers.sources.iter_mut().filter(|(source, _)| source.is_urgent);
                     urgent.for_each(|(_, followed)| followed.pace.after_nudge());
                 }
@@ -82,28 +106,25 @@ impl Worker {
             self.take_event(&path);
         }
         if self.next_poll.is_some_and(|poll| poll <= Instant::now()) {
-            self.next_poll = self.followers.shortest_poll().map(|poll| Instant::now() + poll);
-            self.watcher.recover_all();
+            self.next_poll = self.followers.by_id.values().map(|follower| Instant::now() + follower.cadence.poll).min();
+            self.watcher.cover_again(Path::new(""), false);
             self.doubt(Path::new(""));
         }
         self.disk.begin_pass();
-        for source in self.followers.take_due(Instant::now()) {
-            self.look_at(&source);
-        }
-        self.ask_again(self.followers.postponed_until(Instant::now()));
+        self.look_at_due_sources();
         self.disk.trust_events(false);
         self.was_asked |= !asks.is_empty();
-        let mut pass = Pass::new(&mut self.disk, &mut self.scans);
+        let mut pass = Pass::new(&mut self.disk);
         for ask in asks {
             ask(&mut pass);
         }
     }
 
     /// A source may have changed unnoticed since the reading, unless it was already followed as one of `before`.
-    fn follow(&mut self, id: u64, follower: Follower, before: &[Dependency]) {
+    fn follow(&mut self, id: u64, follower: Follower, before: &Dependencies) {
         let dependencies = follower.dependencies.clone();
-        self.next_poll = self.next_poll.into_iter().chain([Instant::now() + follower.poll]).min();
-        self.followers.insert(id, follower, !self.is_for_scans);
+        self.next_poll = self.next_poll.into_iter().chain([Instant::now() + follower.cadence.poll]).min();
+        self.followers.insert(id, follower, self.scans.is_none());
         let before: HashSet<_> = before.iter().map(|dependency| &dependency.source).collect();
         for source in dependencies.iter().map(|dependency| &dependency.source).filter(|new| !before.contains(new)) {
             if let Some(folder) = source.folder().filter(|folder| self.watcher.covers(folder).is_none()) {
@@ -111,7 +132,9 @@ impl Worker {
                 self.doubt(folder);
             }
             if let Some(followed) = self.followers.source(source) {
-                followed.pace.set_watched(source, self.watcher.is_watching(source));
+                followed
+                    .pace
+                    .set_watched(source, source.folder().and_then(|folder| self.watcher.covers(folder)) == Some(true));
                 followed.pace.after_event();
             }
         }
@@ -126,7 +149,7 @@ impl Worker {
                 followed.pace.after_event();
             }
         }
-        if self.watcher.recover_below(path) {
+        if self.watcher.cover_again(path, true) {
             self.doubt(path);
         }
     }
@@ -135,11 +158,27 @@ impl Worker {
     fn doubt(&mut self, folder: &Path) {
         for (source, followed) in &mut self.followers.sources {
             if source.folder().is_some_and(|own| own.starts_with(folder)) {
-                followed.pace.set_watched(source, self.watcher.is_watching(source));
+                followed
+                    .pace
+                    .set_watched(source, source.folder().and_then(|folder| self.watcher.covers(folder)) == Some(true));
                 followed.pace.look_now();
                 followed.is_in_doubt = true;
             }
         }
+    }
+
+    fn look_at_due_sources(&mut self) {
+        let began = Instant::now();
+        let cadences: Vec<_> = match &self.scans {
+            Some(budget) if budget.free_at > began => return,
+            Some(_) => self.followers.by_id.values().map(|follower| follower.cadence).collect(),
+            None => Vec::new(),
+        };
+        for source in self.followers.take_due(began) {
+            self.look_at(&source);
+        }
+        let rest = cadences.iter().map(|cadence| (cadence.rest_after_scan)(began.elapsed())).min();
+        self.scans.iter_mut().for_each(|budget| budget.owe(rest.unwrap_or_default()));
     }
 
     fn look_at(&mut self, source: &Source) {
@@ -154,48 +193,41 @@ impl Worker {
             None if is_glance => HashSet::default(),
             _ => followed.dependents.outdated(&mut self.disk, source),
         };
-        self.scans.looks += began.elapsed();
-        let changed = self.ask_again(outdated);
-        if let Some(followed) = self.followers.sources.get_mut(source) {
-            followed.pace.after_look(is_glance, began.elapsed(), changed);
+        let changed = self.ask_again(&outdated);
+        let is_crowded = self.followers.by_id.len() > CROWD;
+        let Some(Followed { pace, .. }) = self.followers.sources.get_mut(source) else { return };
+        pace.after_look(is_glance, is_crowded, began.elapsed(), changed);
+        if let Some(folder) = source.folder().filter(|_| is_crowded && pace.is_swamped()) {
+            // Taking in each event would cost more than ticking. The next poll watches the folder again.
+            self.watcher.uncover(folder);
+            self.doubt(Path::new(""));
         }
     }
 
     /// Says how many answers had changed.
-    fn ask_again(&mut self, ids: HashSet<u64>) -> u32 {
+    fn ask_again(&mut self, ids: &HashSet<u64>) -> u32 {
         self.disk.trust_events(true);
-        let (mut ready, mut unchanged, mut changed) = (Vec::new(), Vec::new(), 0);
-        for id in ids {
-            let Some((follower, was_following)) = self.followers.remove(id) else { continue };
-            match self.scans.rests_until(follower.question).filter(|_| self.is_for_scans) {
-                Some(until) => self.followers.postpone(id, follower, until),
-                None => ready.push((id, follower, was_following)),
-            }
+        let mut outdated: Vec<_> = ids.iter().filter_map(|id| Some((*id, self.followers.remove(*id)?))).collect();
+        let (mut pass, mut rechecked, mut changed) = (Pass::new(&mut self.disk), Vec::new(), 0);
+        for together in outdated.chunks_mut(PREFETCHED_TOGETHER) {
+            pass.disk.prefetch(together.iter().flat_map(|(_, follower)| follower.dependencies.iter()));
+            rechecked.extend(together.iter_mut().map(|(_, follower)| (follower.recheck)(&mut pass)));
         }
-        let (mut pass, retry_at) = (Pass::new(&mut self.disk, &mut self.scans), Instant::now() + RETRY_IN_OUTAGE);
-        for (id, mut follower, was_following) in ready {
-            match (follower.recheck)(&mut pass) {
-                Recheck::Changed => changed += 1,
-                Recheck::Outage => self.followers.postpone(id, follower, retry_at),
-                Recheck::Same(dependencies) => {
-                    let before = std::mem::replace(&mut follower.dependencies, dependencies);
-                    unchanged.push((id, follower, was_following.then_some(before)));
-                }
+        for ((id, follower), dependencies) in outdated.into_iter().zip(rechecked) {
+            match dependencies {
+                Some(dependencies) => self.follow(id, Follower { dependencies, ..follower }, &follower.dependencies),
+                None => changed += 1,
             }
-        }
-        for (id, follower, before) in unchanged {
-            self.follow(id, follower, before.as_deref().unwrap_or_default());
         }
         changed
     }
 
     /// Says whether nothing is left to do.
     fn tidy(&mut self) -> bool {
-        self.followers.tidy();
-        self.scans.tidy();
-        let sources = &self.followers.sources;
+        let sources = &mut self.followers.sources;
+        sources.retain(|_, followed| !followed.dependents.is_empty());
         self.watcher.keep_only(&sources.keys().filter_map(Source::folder).collect());
-        self.disk.tidy(|source| sources.contains_key(source));
-        !std::mem::take(&mut self.was_asked) && self.followers.is_empty()
+        self.disk.tidy(&sources.keys().map(|source| &*source.path).collect());
+        !std::mem::take(&mut self.was_asked) && self.followers.by_id.is_empty()
     }
 }

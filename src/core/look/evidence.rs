@@ -31,6 +31,9 @@ pub fn gather(disk: &mut Disk, layout: &Layout, facts: &Facts, mut run: Run, dep
         *last_write =
             (*last_write).max(run.last_message_at()).max(run.record.as_ref().and_then(|record| record.used_at));
     }
+    // A wait holds these for as long as it lasts.
+    run.messages.shrink_to_fit();
+    run.tasks.shrink_to_fit();
     Ok(Evidence { run, children, gateway, approvals, has_session })
 }
 

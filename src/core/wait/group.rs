@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use foldhash::HashSet;
 use futures_util::StreamExt;
-use futures_util::future::{BoxFuture, OptionFuture};
+use futures_util::future::OptionFuture;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep_until};
 
 use super::Call;
 use super::conclusion::{self, EarlyEnd};
-use super::member::{self, Member, Subject};
+use super::member::{self, Member, Settling, Subject};
 use super::newcomers::Newcomers;
 use super::starvation::{SharedPhase, Starvation};
 use crate::Result;
@@ -22,7 +22,7 @@ struct Members<'a> {
     /// Each one's target, and its result once it has one.
     results: Vec<(String, Option<Result<Report>>)>,
     phases: Vec<SharedPhase>,
-    unsettled: FuturesUnordered<BoxFuture<'a, (usize, Result<Report>)>>,
+    unsettled: FuturesUnordered<Settling<'a>>,
     early_end: Option<EarlyEnd>,
     is_ending: watch::Sender<bool>,
 }
@@ -55,7 +55,7 @@ impl Members<'_> {
             };
             self.results.push((target, None));
             self.phases.push(member.phase.clone());
-            self.unsettled.push(Box::pin(async move { (position, member.settle(subject).await) }));
+            self.unsettled.push(member.settle(subject));
         }
     }
 
@@ -71,7 +71,7 @@ impl Members<'_> {
                 && self.unsettled.is_empty()
                 && !self.results.is_empty()
             {
-                self.add(newcomers.now(call).await?);
+                self.add(Box::pin(newcomers.now(call)).await?);
             }
             let takes_newcomers = newcomers.is_some() && goes_on && Instant::now() < call.deadline;
             if self.unsettled.is_empty() && !(takes_newcomers && conclusion::expects_more(call, self.results.len())) {
@@ -89,7 +89,7 @@ impl Members<'_> {
                     }
                     self.results[position].1 = Some(result);
                 }
-                Some(joined) = OptionFuture::from(newcomers.as_mut().map(|new| new.next(call))), if takes_newcomers => {
+                Some(joined) = OptionFuture::from(newcomers.as_mut().map(|new| Box::pin(new.next(call)))), if takes_newcomers => {
                     self.add(joined?);
                 }
                 () = sleep_until(call.deadline), if takes_newcomers => {}

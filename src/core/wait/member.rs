@@ -4,19 +4,19 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
+use super::decision::{Decision, Judge};
 use super::read::{self, GRACE};
 use super::resolve::{self, Resolution};
-use super::restart_grace::RestartGrace;
 use super::{Access, Call};
-use crate::key::{RunId, SessionKey};
-use crate::look::{Look, LookQuestion, RunAddress};
-use crate::report::{Needs, Report, WokeFor, artifacts};
+use crate::key::RunId;
+use crate::look::{LookQuestion, RunAddress};
+use crate::report::{Needs, Report, artifacts};
 use crate::targets::Target;
-use crate::time::Time;
-use crate::verdict::{self, Phase, Verdict};
+use crate::verdict::Phase;
 use crate::{Error, Result};
 
 /// How long the look at a call's deadline may take. If it takes longer, the previous report is returned.
@@ -39,32 +39,28 @@ pub struct Member<'a> {
     pub looks: Option<mpsc::UnboundedSender<(usize, Report)>>,
 }
 
-/// The current report, and when it becomes final.
-struct Standing {
-    report: Report,
-    /// From this moment on, a reading that says the same is final.
-    final_at: Instant,
-    /// What to say instead if the call ends sooner.
-    meanwhile: Option<Report>,
-    /// When the verdict may change with no further write.
-    changes_at: Option<Time>,
-}
-
 /// The fields of a report whose change counts as progress.
-type Gist = Option<(Phase, Option<Needs>, Option<RunId>, usize, Option<String>, Option<String>)>;
+type Shown = Option<(Phase, Option<Needs>, Option<RunId>, usize, Option<String>, Option<String>)>;
 
-impl Member<'_> {
-    pub async fn settle(mut self, subject: Subject) -> Result<Report> {
-        let address = match subject {
-            Subject::Known(address) => address,
-            Subject::Named(target) => match Box::pin(self.find(&target)).await? {
-                Ok(address) => address,
-                Err(report) => return Ok(report),
-            },
-        };
-        let report = self.follow(&LookQuestion { home: self.call.home.clone(), address }).await;
-        *self.phase.lock().unwrap_or_else(PoisonError::into_inner) = None;
-        with_artifacts(self.call, report?).await
+/// Gives a member's position and its last report.
+pub type Settling<'a> = BoxFuture<'a, (usize, Result<Report>)>;
+
+impl<'a> Member<'a> {
+    pub fn settle(mut self, subject: Subject) -> Settling<'a> {
+        Box::pin(async move {
+            let address = match subject {
+                Subject::Known(address) => address,
+                Subject::Named(ref target) => match Box::pin(self.find(target)).await {
+                    Ok(Ok(address)) => address,
+                    Ok(Err(report)) => return (self.position, Ok(report)),
+                    Err(error) => return (self.position, Err(error)),
+                },
+            };
+            let question = LookQuestion { home: self.call.home.clone(), address };
+            let report = self.follow(&question).await;
+            *self.phase.lock().unwrap_or_else(PoisonError::into_inner) = None;
+            (self.position, Box::pin(async { with_artifacts(self.call, *report?).await }).await)
+        })
     }
 
     /// The run, or else the report that says why there is none.
@@ -96,29 +92,17 @@ impl Member<'_> {
         }
     }
 
-    async fn follow(&mut self, question: &LookQuestion) -> Result<Report> {
+    /// Reports are boxed here, as each sleeping wait would otherwise carry room for several.
+    async fn follow(&mut self, question: &LookQuestion) -> Result<Box<Report>> {
         let call = self.call;
-        let (mut grace, mut missing_since, mut shown) = (RestartGrace::default(), None, None);
+        let (mut judge, mut shown) = (Judge::new(call, &question.address.key), None);
         let (mut read_at, mut look) = (Instant::now(), read::now(call, question).await?);
         loop {
-            // A hold may expire only against facts that were read after it did.
-            let now = look.read_at();
-            missing_since = missing_since.or(Some(read_at)).filter(|_| look.is_none());
-            let Standing { report, final_at, meanwhile, changes_at } = match &*look {
-                Some(look) => standing(call, look, &mut grace, read_at, now),
-                // An upgrade moves a session from one store to another.
-                None => vanished(call, &question.address.key, missing_since.unwrap_or(read_at)),
+            let (report, look_at) = match judge.decide(&look, read_at) {
+                Decision::Return(report) => return Ok(report),
+                Decision::WaitUntil(look_at, report) => (report, look_at),
             };
-            let (report, idle_at) = with_reason_to_wake(call, report, now);
-            if read_at >= final_at || report.unfinished().is_some_and(|unfinished| unfinished.woke_for.is_some()) {
-                return Ok(report);
-            }
-            let report = meanwhile.unwrap_or(report);
             self.show(&report, &mut shown);
-            let instant_of = |at: Time| {
-                Instant::now() + at.since(Time::now()).min(crate::limits::TIMEOUT) + Duration::from_millis(2)
-            };
-            let look_at = changes_at.into_iter().chain(idle_at).map(instant_of).fold(final_at, Instant::min);
             let changed = tokio::select! {
                 biased;
                 _ = self.is_ending.wait_for(|is_ending| *is_ending) => return Ok(report),
@@ -128,12 +112,7 @@ impl Member<'_> {
             read_at = Instant::now();
             look = match changed {
                 Some(changed) => changed,
-                None => match timeout(
-                    call.deadline.saturating_duration_since(read_at) + LAST_LOOK,
-                    read::now(call, question),
-                )
-                .await
-                {
+                None => match timeout_at(call.deadline.max(read_at) + LAST_LOOK, read::now(call, question)).await {
                     Ok(look) => look?,
                     Err(_) => return Ok(report),
                 },
@@ -141,14 +120,14 @@ impl Member<'_> {
         }
     }
 
-    fn show(&self, report: &Report, shown: &mut Gist) {
+    fn show(&self, report: &Report, shown: &mut Shown) {
         *self.phase.lock().unwrap_or_else(PoisonError::into_inner) =
             report.unfinished().map(|unfinished| unfinished.phase);
         let _ = self.looks.as_ref().map(|looks| looks.send((self.position, report.clone())));
         if self.call.progress.is_none() {
             return;
         }
-        let gist = report.unfinished().map(|one| {
+        let current = report.unfinished().map(|one| {
             (
                 one.phase,
                 one.needs,
@@ -158,63 +137,10 @@ impl Member<'_> {
                 one.activity.clone(),
             )
         });
-        if std::mem::replace(shown, gist) != *shown {
+        if std::mem::replace(shown, current) != *shown {
             report_progress(self.call, self.position, report);
         }
     }
-}
-
-fn standing(call: &Call, look: &Look, grace: &mut RestartGrace, read_at: Instant, now: Time) -> Standing {
-    let until_deadline = |report| Standing { report, final_at: call.deadline, meanwhile: None, changes_at: None };
-    let Look { session, evidence: Some(evidence) } = look else {
-        return until_deadline(Report::awaited(look.session.key.clone(), Some(&look.session)));
-    };
-    let verdict = verdict::judge(evidence, now);
-    let report = Report::new(session, evidence, &verdict);
-    match verdict {
-        Verdict::Closed { .. } => Standing { final_at: read_at, ..until_deadline(report) },
-        Verdict::Unfinished { until, .. } => {
-            *grace = RestartGrace::default();
-            Standing { changes_at: until, ..until_deadline(report) }
-        }
-        Verdict::Lost { phase, .. } => {
-            let in_doubt = Report::in_doubt(session, evidence, phase);
-            match grace.ends_at(evidence.gateway, read_at, call.deadline) {
-                Some(final_at) => Standing { report, final_at, meanwhile: Some(in_doubt), changes_at: None },
-                None => until_deadline(in_doubt),
-            }
-        }
-    }
-}
-
-fn vanished(call: &Call, key: &SessionKey, since: Instant) -> Standing {
-    let folder = call.home.state_dir.display();
-    let hint = Some(format!("The session has been removed from {folder}, and left no record of how it ended."));
-    let report = Report::NotFound { session_key: key.to_string(), files_found: 0, hint };
-    let meanwhile = Some(Report::awaited(key.clone(), None));
-    Standing { report, final_at: (since + GRACE).min(call.deadline), meanwhile, changes_at: None }
-}
-
-/// Sets `woke_for` if the caller asked to hear of this and has not yet. Otherwise gives the time at which it will be idle.
-fn with_reason_to_wake(call: &Call, mut report: Report, now: Time) -> (Report, Option<Time>) {
-    let Some(unfinished) = report.unfinished().filter(|_| call.is_wait()) else { return (report, None) };
-    let is_at_work = unfinished.phase == Phase::Running && unfinished.needs.is_none();
-    let idle_at =
-        unfinished.about.last_used_at.zip(call.terms.max_idle).map(|(at, idle)| at + idle).filter(|_| is_at_work);
-    let reason = match unfinished.needs.filter(|_| call.terms.attention) {
-        Some(Needs::Answer) => WokeFor::Question,
-        Some(Needs::Approval) => WokeFor::Approval,
-        None if idle_at.is_some_and(|at| at <= now) => WokeFor::Idle,
-        None => return (report, idle_at),
-    };
-    let set = |report: &mut Report, reason| {
-        report.unfinished_mut().into_iter().for_each(|unfinished| unfinished.woke_for = reason)
-    };
-    set(&mut report, Some(reason));
-    if report.news_id().is_some_and(|news_id| call.told.contains(&news_id)) {
-        set(&mut report, None);
-    }
-    (report, None)
 }
 
 pub fn report_progress(call: &Call, position: usize, report: &Report) {

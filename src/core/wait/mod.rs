@@ -8,6 +8,8 @@ mod access;
 mod call;
 mod children;
 mod conclusion;
+mod decision;
+mod first_look;
 mod group;
 mod latest;
 mod list;
@@ -45,7 +47,7 @@ pub enum Targets {
 /// The reports are whole: whoever shows them redacts them, and then shortens them.
 pub async fn run(call: &Call, targets: Targets) -> Result<Reply> {
     let mut reply = reply_to(call, targets).await.map_err(|error| access::hide_path(call, error))?;
-    access::hide_relatives(call, reply.reports_mut()).await?;
+    Box::pin(access::hide_relatives(call, reply.reports_mut())).await?;
     Ok(reply)
 }
 

@@ -1,13 +1,12 @@
 //! How a call reads: every read has a time limit, and the same rule for trying again.
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::Call;
-use crate::engine::{Question, Reading};
+use crate::engine::{Cadence, Question, ReadingOf};
 use crate::look::{Look, LookQuestion, RunAddress, SearchQuestion};
 use crate::report::Report;
 use crate::stores::Search;
@@ -21,16 +20,18 @@ pub const SECOND_LOOK: Duration = Duration::from_millis(300);
 const RETRY_EVERY: Duration = Duration::from_millis(100);
 /// How long a read may take on a stalled disk, even past the call's deadline.
 const SLOWEST_READ: Duration = Duration::from_secs(15);
+/// Followed scans get one part in this many of the time. With the file events between them, that is 1/80.
+const SCAN_SHARE: u32 = 120;
 /// Stores date their rows a little before they write them.
 pub const WRITTEN_WITHIN: Duration = Duration::from_mins(1);
 /// Bounds the answers that are in memory at once.
 pub const LOOKS_AT_ONCE: usize = 64;
 
 /// A reading that is no error.
-pub struct Answered<Q: Question>(Arc<Reading<Q>>);
+pub struct Answered<Q: Question>(ReadingOf<Q>);
 
 impl<Q: Question> Answered<Q> {
-    fn new(reading: Arc<Reading<Q>>) -> Result<Self> {
+    fn new(reading: ReadingOf<Q>) -> Result<Self> {
         reading.answer.as_ref().map_err(Clone::clone)?;
         Ok(Self(reading))
     }
@@ -77,12 +78,24 @@ pub async fn once<Q: Question>(call: &Call, question: &Q) -> Result<Answered<Q>>
 
 /// The present answer, with retries.
 pub async fn now<Q: Question>(call: &Call, question: &Q) -> Result<Answered<Q>> {
-    retrying(call, || once(call, question)).await
+    // Boxed, so that a wait does not carry room for it while it sleeps.
+    Box::pin(retrying(call, || once(call, question))).await
 }
 
 /// The first answer that differs from `previous`.
 pub async fn next<Q: Question>(call: &Call, question: &Q, previous: &Answered<Q>) -> Result<Answered<Q>> {
-    match Answered::new(call.engine.next(question, &previous.0, call.terms.poll).await) {
+    next_resting(call, question, previous, |cost| cost * SCAN_SHARE).await
+}
+
+/// Like `next`, with another rest between scans.
+pub async fn next_resting<Q: Question>(
+    call: &Call,
+    question: &Q,
+    previous: &Answered<Q>,
+    rest_after_scan: fn(Duration) -> Duration,
+) -> Result<Answered<Q>> {
+    let cadence = Cadence { poll: call.terms.poll, rest_after_scan };
+    match Answered::new(call.engine.next(question, &previous.0, cadence).await) {
         Err(error) if error.may_pass() => now(call, question).await,
         answered => answered,
     }

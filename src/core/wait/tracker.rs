@@ -6,21 +6,21 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::HashMap;
-use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{StreamExt, stream};
 use tokio::sync::{mpsc, watch};
 
-use super::member::{self, Member, Subject};
+use super::first_look::{FirstLook, first_look};
+use super::member::{self, Member, Settling, Subject};
 use super::read::LOOKS_AT_ONCE;
 use super::{Call, read};
 use crate::Result;
 use crate::key::SessionKey;
-use crate::look::{Look, LookQuestion, RunAddress, RunName, RunsQuestion};
+use crate::look::{RunAddress, RunName, RunsQuestion};
 use crate::report::Report;
 use crate::runs::Which;
 use crate::time::Time;
-use crate::verdict::{self, Phase, Verdict};
+use crate::verdict::Phase;
 
 const TOLD_KEPT: Duration = Duration::from_hours(24);
 
@@ -57,7 +57,7 @@ pub struct Tracker<'a> {
     pub runs: BTreeMap<usize, Tracked>,
     by_session: HashMap<SessionKey, Vec<usize>>,
     next_position: usize,
-    members: FuturesUnordered<BoxFuture<'a, (usize, Result<Report>)>>,
+    members: FuturesUnordered<Settling<'a>>,
     looks: mpsc::UnboundedReceiver<(usize, Report)>,
     to_looks: mpsc::UnboundedSender<(usize, Report)>,
     is_ending: watch::Sender<bool>,
@@ -227,8 +227,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn follow(&mut self, position: usize, address: RunAddress) {
-        let member = self.member(position);
-        self.members.push(Box::pin(async move { (position, member.settle(Subject::Known(address)).await) }));
+        self.members.push(self.member(position).settle(Subject::Known(address)));
     }
 
     /// Tells of an unfinished run if it has just started, or has come to need something.
@@ -269,31 +268,4 @@ impl<'a> Tracker<'a> {
     fn is_first(&mut self, news_id: String) -> bool {
         self.told.insert(news_id, Time::now()).is_none()
     }
-}
-
-#[derive(Default)]
-struct FirstLook {
-    name: Option<RunName>,
-    has_started: bool,
-    is_at_work: bool,
-    /// Set if the run has already closed, or could not be read.
-    result: Option<Result<Report>>,
-}
-
-async fn first_look(call: &Call, address: RunAddress) -> (RunAddress, FirstLook) {
-    let read_at = Time::now();
-    let look = match read::now(call, &LookQuestion { home: call.home.clone(), address: address.clone() }).await {
-        Ok(look) => look,
-        Err(error) => return (address, FirstLook { result: Some(Err(error)), ..FirstLook::default() }),
-    };
-    let Some(Look { session, evidence: Some(evidence) }) = &*look else { return (address, FirstLook::default()) };
-    let (name, verdict) = (RunName::of(&evidence.run), verdict::judge(evidence, read_at));
-    let is_at_work = matches!(verdict, Verdict::Unfinished { .. });
-    let (has_started, result) = match verdict {
-        Verdict::Closed { .. } => {
-            (true, Some(member::with_artifacts(call, Report::new(session, evidence, &verdict)).await))
-        }
-        Verdict::Unfinished { phase, .. } | Verdict::Lost { phase, .. } => (phase != Phase::Queued, None),
-    };
-    (address, FirstLook { name: Some(name), has_started, is_at_work, result })
 }

@@ -20,7 +20,7 @@ use crate::time::Time;
 
 /// After a search for new runs comes a pause this many times as long, which bounds its cost on a busy gateway.
 const PAUSE_PER_SEARCH: u32 = 40;
-const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+const LONGEST_PAUSE: Duration = Duration::from_secs(2);
 /// How far back a store is searched once it can be read again.
 const LONGEST_CATCH_UP: Duration = Duration::from_hours(1);
 
@@ -80,7 +80,7 @@ impl SessionsWatch<'_> {
             let (searched_at, began) = (Time::now(), Instant::now());
             let question = read::search(call, self.search(since.whole_minute()), None);
             let found = self.read(&question, &mut unreadable_agents, tracker).await?;
-            let pause = (began.elapsed() * PAUSE_PER_SEARCH).min(LONGEST_PAUSE);
+            let pause = pause_after(began.elapsed());
             let is_changed = |listing: &&Listing| match &seen {
                 Some(seen) => seen.get(&listing.key) != Some(listing),
                 None => listing.active_at >= since,
@@ -99,7 +99,7 @@ impl SessionsWatch<'_> {
 
             let change = async {
                 sleep(pause).await;
-                read::next(call, &question, &found).await.map(drop)
+                read::next_resting(call, &question, &found, pause_after).await.map(drop)
             };
             if !self.track_until(change, tracker).await? {
                 return Ok(());
@@ -177,4 +177,8 @@ impl SessionsWatch<'_> {
         }
         within
     }
+}
+
+fn pause_after(search: Duration) -> Duration {
+    (search * PAUSE_PER_SEARCH).min(LONGEST_PAUSE)
 }

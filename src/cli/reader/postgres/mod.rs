@@ -27,7 +27,7 @@ const STATEMENT_TIMEOUT: Duration = Duration::from_secs(8);
 /// The server's list of finished transactions, which changes with every commit. Asking for it reads no table.
 const POLL: &str = "pg_current_snapshot()::text || extract(epoch FROM pg_postmaster_start_time())";
 
-pub struct Connection {
+pub struct PostgresConnection {
     /// Taken when it closes.
     client: Option<Client>,
     socket: JoinHandle<Result<(), Error>>,
@@ -36,11 +36,15 @@ pub struct Connection {
     name: String,
 }
 
-pub fn answer(open: &mut Open<Server, Connection>, anchor: &Anchor, request: &Request) -> Result<Snapshot, Failure> {
+pub fn answer(
+    open: &mut Open<Server, PostgresConnection>,
+    anchor: &Anchor,
+    request: &Request,
+) -> Result<Snapshot, Failure> {
     let mut known = open.remove(&anchor.server).map(|(connection, _)| connection);
     loop {
         let is_new = known.is_none();
-        let connection = known.take().map_or_else(|| Connection::open(&anchor.server), Ok)?;
+        let connection = known.take().map_or_else(|| PostgresConnection::open(&anchor.server), Ok)?;
         match connection.read(anchor, request) {
             // The server may have restarted since the last request.
             Err(Failure::ServerAway(_)) if !is_new && connection.client().is_closed() => {}
@@ -53,7 +57,7 @@ pub fn answer(open: &mut Open<Server, Connection>, anchor: &Anchor, request: &Re
     }
 }
 
-impl Connection {
+impl PostgresConnection {
     fn open(server: &Server) -> Result<Self, Failure> {
         let wrong = |reason| Failure::Postgres { reason, may_pass: false };
         let settings = Settings::parse(server).map_err(wrong)?;
@@ -143,7 +147,7 @@ impl Connection {
 }
 
 /// Says goodbye, so that the server logs no broken connection.
-impl Drop for Connection {
+impl Drop for PostgresConnection {
     fn drop(&mut self) {
         self.client = None;
         let _ = self.runtime.block_on(async { timeout(Duration::from_millis(100), &mut self.socket).await });

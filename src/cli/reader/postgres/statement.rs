@@ -26,7 +26,7 @@ pub async fn run(client: &Client, batch: &Batch<'_>, digests_only: bool) -> Resu
         for row in query(client, &sql, params.iter().map(param).collect()).await? {
             digest = digest.wrapping_add(row.try_get(0)?);
             rows.push(
-                (1..row.len()).map(|column| Ok(row.try_get::<_, Value>(column)?.0)).collect::<Result<_, Error>>()?,
+                (1..row.len()).map(|column| Ok(row.try_get::<_, RawCell>(column)?.0)).collect::<Result<_, Error>>()?,
             );
         }
         Ok(Rows { digest: digest.cast_unsigned(), rows })
@@ -79,11 +79,11 @@ pub fn is_too_large(found: &Rows) -> bool {
     found.rows.iter().flatten().filter_map(Cell::bytes).any(|bytes| bytes.len() > limits::EVENT_BYTES)
 }
 
-struct Value(Cell);
+struct RawCell(Cell);
 
-type Decoded = Result<Value, Box<dyn std::error::Error + Sync + Send>>;
+type Decoded = Result<RawCell, Box<dyn std::error::Error + Sync + Send>>;
 
-impl FromSql<'_> for Value {
+impl FromSql<'_> for RawCell {
     #[expect(clippy::cast_possible_truncation, reason = "the only reals that are read are times in milliseconds")]
     fn from_sql(kind: &Type, raw: &[u8]) -> Decoded {
         Ok(Self(match *kind {

@@ -20,7 +20,7 @@ use super::files::{Files, IndexHeader, read_header};
 const BUSY_TIMEOUT: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Mode {
+enum OpenMode {
     /// Through the writer's WAL index, mapped read-only.
     Shared,
     /// A rollback-journal database, under ordinary read locks.
@@ -31,23 +31,23 @@ enum Mode {
     PrivateIndex,
 }
 
-pub struct Connection {
+pub struct SqliteConnection {
     sqlite: rusqlite::Connection,
     /// The `-shm` file. Closing it drops SQLite's locks on it too, so it comes after `sqlite` and closes after it.
     index: Option<File>,
-    mode: Mode,
+    mode: OpenMode,
     pub opened_on: Files,
 }
 
-impl Connection {
+impl SqliteConnection {
     pub fn open(path: &Path, files: Files) -> Result<Self, Failure> {
         #[cfg(unix)]
-        super::guard::forbid_writes();
+        super::read_only::forbid_writes();
         let mode = match files.wal {
-            _ if files.has_index() => Mode::Shared,
-            Some(wal) if wal.bytes > 0 => Mode::PrivateIndex,
-            _ if is_in_wal_mode(path).map_err(|error| Failure::Other(error.to_string()))? => Mode::Immutable,
-            _ => Mode::Journal,
+            _ if files.has_index() => OpenMode::Shared,
+            Some(wal) if wal.bytes > 0 => OpenMode::PrivateIndex,
+            _ if is_in_wal_mode(path).map_err(|error| Failure::Other(error.to_string()))? => OpenMode::Immutable,
+            _ => OpenMode::Journal,
         };
         let sqlite = connect(path, mode).map_err(failure)?;
         Ok(Self { sqlite, index: files.open_index(path), mode, opened_on: files })
@@ -55,7 +55,7 @@ impl Connection {
 
     /// Such a reading is good only if no writer came while it lasted.
     pub fn takes_no_locks(&self) -> bool {
-        matches!(self.mode, Mode::Immutable | Mode::PrivateIndex)
+        matches!(self.mode, OpenMode::Immutable | OpenMode::PrivateIndex)
     }
 
     pub fn index_header(&self) -> Option<IndexHeader> {
@@ -94,12 +94,12 @@ fn is_in_wal_mode(path: &Path) -> std::io::Result<bool> {
     Ok(header.get(18) == Some(&2))
 }
 
-fn connect(path: &Path, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
+fn connect(path: &Path, mode: OpenMode) -> rusqlite::Result<rusqlite::Connection> {
     let options = match mode {
-        Mode::Shared | Mode::Journal => "readonly_shm=1",
-        Mode::Immutable => "immutable=1",
-        Mode::PrivateIndex if cfg!(windows) => "vfs=win32-none",
-        Mode::PrivateIndex => "vfs=unix-none",
+        OpenMode::Shared | OpenMode::Journal => "readonly_shm=1",
+        OpenMode::Immutable => "immutable=1",
+        OpenMode::PrivateIndex if cfg!(windows) => "vfs=win32-none",
+        OpenMode::PrivateIndex => "vfs=unix-none",
     };
     let uri =
         format!("file:{}?mode=ro&{options}", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
@@ -111,7 +111,7 @@ fn connect(path: &Path, mode: Mode) -> rusqlite::Result<rusqlite::Connection> {
     sqlite.set_limit(Limit::SQLITE_LIMIT_LENGTH, limits::EVENT_BYTES.try_into().unwrap_or(i32::MAX))?;
     sqlite.set_prepared_statement_cache_capacity(64);
     sqlite.busy_timeout(BUSY_TIMEOUT)?;
-    if mode == Mode::PrivateIndex {
+    if mode == OpenMode::PrivateIndex {
         sqlite.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
     }
     // Each of the gateway's commits empties the page cache, so a large one would buy nothing.

@@ -6,9 +6,9 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use sessions_wait_core::disk::database::Cell;
 use sessions_wait_core::disk::database::protocol::{LogPosition, Written};
 use sessions_wait_core::disk::file::side_file;
+use sessions_wait_core::disk::hash;
 
 use super::files::IndexHeader;
 
@@ -41,13 +41,10 @@ pub fn written_since(database: &Path, header: &IndexHeader, since: LogPosition) 
         log.read_exact(&mut next).is_ok() && (position.frames == 0 || next[8..16] == header[32..40]);
     let mut names = Vec::new();
     frames.chunks(frame_bytes).for_each(|frame| names_in_page(&frame[FRAME_HEADER..], &mut names));
+    let mut names: Vec<_> = names.into_iter().map(hash).collect();
     names.sort_unstable();
     names.dedup();
-    Some(Written {
-        position,
-        names: names.into_iter().map(|name| Cell::Bytes(name.into())).collect(),
-        may_be_committing,
-    })
+    Some(Written { position, names, may_be_committing })
 }
 
 fn names_in_page<'a>(page: &'a [u8], names: &mut Vec<&'a [u8]>) {
@@ -102,7 +99,7 @@ mod tests {
         ] {
             database.execute_batch(sql).unwrap();
             let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
-            assert_eq!(written.names, expected.into_iter().map(Cell::from).collect::<Vec<_>>(), "{sql}");
+            assert_eq!(written.names, expected.iter().map(|name| hash(name.as_bytes())).collect::<Vec<_>>(), "{sql}");
             assert!(!written.may_be_committing);
             position = written.position;
         }

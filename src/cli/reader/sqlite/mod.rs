@@ -2,17 +2,17 @@
 
 mod connection;
 mod files;
-#[cfg(unix)]
-mod guard;
 mod log;
+#[cfg(unix)]
+mod read_only;
 
 use std::ffi::OsString;
 use std::path::Path;
 use std::time::Instant;
 
-use sessions_wait_core::disk::database::protocol::{Answer, Failure, Reply, Request, Snapshot, Want};
+use sessions_wait_core::disk::database::protocol::{Failure, Request, Response, Served, Snapshot, Want};
 
-pub use self::connection::Connection;
+pub use self::connection::SqliteConnection;
 use self::files::Files;
 use super::Open;
 
@@ -21,11 +21,11 @@ const ATTEMPTS: usize = 3;
 /// Each takes four descriptors, a scan opens one for each agent, and macOS allows 256.
 const MOST_CONNECTIONS: usize = 40;
 
-pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply {
+pub fn answer(open: &mut Open<OsString, SqliteConnection>, request: &Request) -> Served {
     let path = Path::new(&request.path);
     for _ in 0..ATTEMPTS {
         let known = open.remove(&request.path);
-        let Some(files) = Files::of(path)? else { return Ok(Answer::Nothing) };
+        let Some(files) = Files::of(path)? else { return Ok(Response::Nothing) };
         let known = known.filter(|(connection, _)| connection.opened_on.still_serve(&files));
         if known.is_none() {
             // Closing a file drops all of this process's locks on it, so none is open under two names.
@@ -36,12 +36,12 @@ pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply
         let header = || known.as_ref().map_or_else(|| files.index_header(path), |(known, _)| known.index_header());
         let without_locks = match request.want {
             Want::Version(Some(version)) if files.data_version(header()) == Some(version.data) => {
-                Some(Answer::Read(Snapshot { version, results: Vec::new() }))
+                Some(Response::Read(Snapshot { version, results: Vec::new() }))
             }
             Want::WrittenSince(position) => Some(
                 header()
                     .and_then(|header| log::written_since(path, &header, position))
-                    .map_or(Answer::Nothing, Answer::Written),
+                    .map_or(Response::Nothing, Response::Written),
             ),
             _ => None,
         };
@@ -50,7 +50,7 @@ pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply
             return Ok(answer);
         }
         let read = known
-            .map_or_else(|| Connection::open(path, files), |(known, _)| Ok(known))
+            .map_or_else(|| SqliteConnection::open(path, files), |(known, _)| Ok(known))
             .and_then(|connection| Ok((connection.read(&files, &request.want)?, connection)));
         let takes_no_locks = read.as_ref().is_ok_and(|(_, connection)| connection.takes_no_locks());
         if (read.is_err() || takes_no_locks) && !Files::of(path)?.is_some_and(|after| files.were_undisturbed(&after)) {
@@ -58,7 +58,7 @@ pub fn answer(open: &mut Open<OsString, Connection>, request: &Request) -> Reply
         }
         let (snapshot, connection) = read?;
         open.insert(request.path.clone(), (connection, Instant::now()));
-        return Ok(Answer::Read(snapshot));
+        return Ok(Response::Read(snapshot));
     }
     Err(Failure::Other("it kept changing while it was read".into()))
 }

@@ -7,6 +7,7 @@
 mod cache;
 pub mod protocol;
 mod reader;
+mod readers;
 
 use std::cell::RefCell;
 use std::path::Path;
@@ -18,13 +19,13 @@ use foldhash::HashMap;
 pub(super) use self::cache::Cache;
 pub use self::protocol::{Anchor, Cell, Rows, Server};
 use self::protocol::{Version, Want};
-pub use self::reader::Program;
-pub(super) use self::reader::Readers;
+pub use self::readers::Program;
+pub(super) use self::readers::Readers;
 use crate::Result;
 
 /// Which database is meant.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Place {
+pub(super) struct Address {
     /// The SQLite file. For a store in PostgreSQL, it is the file that holds the anchor.
     pub path: Arc<Path>,
     pub anchor: Option<Arc<Anchor>>,
@@ -78,7 +79,7 @@ impl Database {
                 "SELECT name FROM pragma_table_info(?1)"
             };
             let readers = &self.tables.readers;
-            match names(readers, &self.place(), sql, &[table.into()]) {
+            match names(readers, &self.address(), sql, &[table.into()]) {
                 Ok((_, names)) => *columns = Some(names),
                 Err(error) => readers.spoil_reading(error),
             }
@@ -86,21 +87,21 @@ impl Database {
         columns.iter().flatten().any(|name| name == column)
     }
 
-    fn open(readers: &Rc<Readers>, place: &Place) -> Result<Self> {
-        let sql = if place.anchor.is_some() {
+    fn open(readers: &Rc<Readers>, address: &Address) -> Result<Self> {
+        let sql = if address.anchor.is_some() {
             "SELECT relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
              WHERE nspname = current_schema() AND relkind IN ('r', 'p')"
         } else {
             "SELECT name FROM sqlite_master WHERE type = 'table'"
         };
-        let (version, names) = names(readers, place, sql, &[])?;
+        let (version, names) = names(readers, address, sql, &[])?;
         let columns = names.into_iter().map(|name| (name, RefCell::default())).collect();
         let tables = Rc::new(Tables { listed_at: version.schema, columns, readers: readers.clone() });
-        Ok(Self { path: place.path.clone(), anchor: place.anchor.clone(), version, tables })
+        Ok(Self { path: address.path.clone(), anchor: address.anchor.clone(), version, tables })
     }
 
-    pub(super) fn place(&self) -> Place {
-        Place { path: self.path.clone(), anchor: self.anchor.clone() }
+    pub(super) fn address(&self) -> Address {
+        Address { path: self.path.clone(), anchor: self.anchor.clone() }
     }
 
     pub(super) fn schema_version(&self) -> u64 {
@@ -108,8 +109,8 @@ impl Database {
     }
 }
 
-fn names(readers: &Readers, place: &Place, sql: &str, params: &[Cell]) -> Result<(Version, Vec<String>)> {
-    let snapshot = readers.run(place, Want::rows(sql, params))?;
+fn names(readers: &Readers, address: &Address, sql: &str, params: &[Cell]) -> Result<(Version, Vec<String>)> {
+    let snapshot = readers.run(address, Want::rows(sql, params))?;
     let rows = snapshot.results.iter().flat_map(|found| &found.rows);
     Ok((snapshot.version, rows.filter_map(|row| row[0].name()).collect()))
 }

@@ -13,7 +13,7 @@ use crate::time::Time;
 
 /// The reader's argument. An upgrade replaces the executable under running processes, so raise the number with
 /// each change to this file.
-pub const NAME: &str = "protocol-4";
+pub const NAME: &str = "protocol-5";
 /// How a reader exits if it is given another name.
 pub const REFUSED: u8 = 2;
 
@@ -28,8 +28,9 @@ pub struct Request<'a> {
 pub enum Want<'a> {
     /// If it is still this one, the reader can say so without a transaction.
     Version(Option<Version>),
-    Rows(Batch<'a>),
     /// All from one transaction.
+    Rows(Vec<Batch<'a>>),
+    /// The same, without the rows themselves.
     Digests(Vec<Batch<'a>>),
     /// Of SQLite only.
     WrittenSince(LogPosition),
@@ -37,13 +38,12 @@ pub enum Want<'a> {
 
 impl<'a> Want<'a> {
     pub fn rows(sql: &'a str, params: &'a [Cell]) -> Self {
-        Self::Rows(Batch { sql: sql.into(), params: vec![params.into()] })
+        Self::Rows(vec![Batch { sql: sql.into(), params: vec![params.into()] }])
     }
 
     pub fn batches(&self) -> &[Batch<'a>] {
         match self {
-            Self::Rows(batch) => std::slice::from_ref(batch),
-            Self::Digests(batches) => batches,
+            Self::Rows(batches) | Self::Digests(batches) => batches,
             Self::Version(_) | Self::WrittenSince(_) => &[],
         }
     }
@@ -72,10 +72,10 @@ pub struct Batch<'a> {
     pub params: Vec<Cow<'a, [Cell]>>,
 }
 
-pub type Reply = Result<Answer, Failure>;
+pub type Served = Result<Response, Failure>;
 
 #[derive(Serialize, Deserialize)]
-pub enum Answer {
+pub enum Response {
     /// The SQLite file is missing or empty, or has no log to tell what was written.
     Nothing,
     Read(Snapshot),
@@ -86,8 +86,8 @@ pub enum Answer {
 #[derive(Serialize, Deserialize)]
 pub struct Written {
     pub position: LogPosition,
-    /// A guess at what the latest commits changed: the short texts in and near their rows.
-    pub names: Vec<Cell>,
+    /// A guess at what the latest commits changed: the `disk::hash` of each short text in and near their rows.
+    pub names: Vec<u64>,
     /// A commit may have been written to the log, with its events, and not be readable yet.
     pub may_be_committing: bool,
 }
@@ -132,6 +132,13 @@ pub struct Version {
 pub struct Rows {
     pub digest: u64,
     pub rows: Vec<Vec<Cell>>,
+}
+
+impl Rows {
+    /// Roughly what they take in memory.
+    pub fn bytes(&self) -> usize {
+        256 + self.rows.iter().flatten().map(|cell| 32 + cell.bytes().map_or(0, <[u8]>::len)).sum::<usize>()
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
