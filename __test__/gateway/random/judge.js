@@ -90,14 +90,14 @@ export class Judge {
     this.wait(run, "the id shown mid-run", report.run_id);
   }
 
-  /** Checks until the report has `expected`, as a pause reaches the disk a moment after the model's call. */
+  /** Checks until the report has `expected`, for a state that reaches the disk a moment after the model has seen it. */
   async expectSoon(run, expected) {
     let report;
     for (let second = 0; second < HANG_SECONDS; second++) {
-      await sleep(1000);
       if (fits((report = await this.check(run.key)), expected)) return;
+      await sleep(1000);
     }
-    this.fault(`${run.name} has paused`, run.key, expected, report);
+    this.fault(`${run.name} does not show as it should`, run.key, expected, report);
   }
 
   /** Once `run` is over, its waits must end. */

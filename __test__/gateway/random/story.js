@@ -137,6 +137,10 @@ export class Story {
   /** Once the model is being asked, the run is at work by any target. */
   async #watch(run) {
     await run.think();
+    // Before 2026.9 a busy gateway can ask the model before it has written anything of a person's turn.
+    if (!since(this.gateway.release, "2026.9") && ["chat", "http"].includes(run.script.start)) {
+      await this.judge.expectSoon(run, { status: "running" });
+    }
     await this.judge.checkRunning(run);
     this.judge.wait(run, "key, mid-run", this.key, { follows: true });
     for (const name of this.names ?? []) this.judge.wait(run, `the name ${name}`, name, { follows: true });
@@ -147,8 +151,9 @@ export class Story {
     const host = await this.#hostsWord(run);
     if (host) this.judge.note(`the host on ${run.name}: ${host.status} ${host.error ?? ""}`);
     await this.judge.collect(run);
-    // The host has a word only on a run that lasted to its last step, so that run did not end with its remark.
-    const agrees = () => host.status === (run.report.outcome === "ok" ? "ok" : "error") && run.report.result !== run.remark;
+    // The host has a word only on a run that lasted to its last step. From 2026.9 the transcript shows that this was one run.
+    const endedEarly = () => since(this.gateway.release, "2026.9") && run.report.result === run.remark;
+    const agrees = () => host.status === (run.report.outcome === "ok" ? "ok" : "error") && !endedEarly();
     if (host && run.report && NAMED_ALIKE.has(run.script.ending) && !agrees()) {
       this.judge.fault(`the host's API disagrees on ${run.name}`, run.hostId, host, run.report);
     }

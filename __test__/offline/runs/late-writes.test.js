@@ -57,6 +57,29 @@ test("2026.5: a stop that is recorded as a timeout is cancelled", async (t) => {
   assertFields(await check(state, session), cancelled);
 });
 
+for (const [error, outcome] of [["This operation was aborted", "cancelled"], ["request timed out", "timed_out"]]) {
+  test(`2026.5: a timeout that is then noted as "${error}" is ${outcome}`, async (t) => {
+    const state = scratch(t, "2026.5");
+    const session = state.ago(60, () => state.session().useTool());
+    const waiting = await begin(state, session);
+    session.writeSessionEnd("timeout");
+    await aLookLater(state);
+    session.writeEvent(() => ({ type: "custom", customType: "openclaw:prompt-error", data: { error } }));
+    assertFields(await waiting.report, { outcome });
+  });
+}
+
+test("2026.5: a CLI backend's run is waited for while only its prompt is written", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(30, () => state.queue());
+  state.ago(29, () => child.writeSessionStart());
+  state.ago(12, () => [child.writeSessionEnd(), child.writeRunEnd(), child.writeTaskEnd()]);
+  child.writePrompt("Do the job.");
+  await assertUnfinished(state, child.runId);
+  child.writeReply("At last.", { api: "cli" });
+  assertFields(await check(state, child.runId), ok("At last."));
+});
+
 test("2026.5: a failure that is recorded late does not end the next run", async (t) => {
   const state = scratch(t, "2026.5");
   const session = state.ago(90, () => state.session().fail());

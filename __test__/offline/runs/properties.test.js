@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { assertFields, check, ok, scratch } from "../../support/harness.js";
+import { assertFields, check, ok, scratch, wait } from "../../support/harness.js";
 import { seeded } from "../../support/random.js";
 import { LAYOUTS } from "../../support/state.js";
 
@@ -154,7 +154,10 @@ for (const layout of LAYOUTS) {
         closed ||= step >= before.length && report.status === "closed";
         assertFields(report, closed ? expected : { status: "running" });
       }
-      assert.ok(closed, `round ${round} never closed`);
+      // Up to 2026.7 a timeout without a last message is held for a moment, as it may prove to be a stop.
+      const isHeld = !state.since("2026.8") && expected.outcome === "timed_out";
+      if (isHeld) assertFields(await wait(state, target), expected);
+      else assert.ok(closed, `round ${round} never closed`);
     }
   });
 }

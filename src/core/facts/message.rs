@@ -16,8 +16,8 @@ pub struct Transcript {
     pub has_searchable_prompts: bool,
     /// The host holds the lock that it takes to write to it.
     pub is_locked: bool,
-    /// The entry names a file that does not exist.
-    pub is_absent: bool,
+    /// The entry names a file that does not exist, or has no message yet.
+    pub is_blank: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -62,9 +62,9 @@ impl Facts {
             || !self.transcript.messages.is_empty()
     }
 
-    /// When the entry was last written, if it names a transcript that does not exist.
+    /// When the entry was last written, if it names a transcript that is blank.
     pub fn displaced_at(&self) -> Option<Time> {
-        self.session.as_ref()?.updated_at.filter(|_| self.transcript.is_absent)
+        self.session.as_ref()?.updated_at.filter(|_| self.transcript.is_blank)
     }
 
     pub fn lifecycle(&self) -> Option<&Lifecycle> {

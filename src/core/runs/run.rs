@@ -40,7 +40,7 @@ pub struct Run {
     pub was_stopped: bool,
     /// It is its session's latest, and the host holds the lock on the transcript.
     pub is_being_written: bool,
-    /// Its messages were not found, and at this time the entry was given a transcript that does not exist yet.
+    /// Its messages were not found, and at this time the entry was given a transcript that is still blank.
     pub displaced_at: Option<Time>,
 }
 

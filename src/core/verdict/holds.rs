@@ -10,7 +10,7 @@ use crate::facts::{Collector, Message, Outcome, Stage, Status, Stop};
 use crate::runs::{NextTurn, Run};
 use crate::time::Time;
 
-/// For two writes that the host makes for one request. The longest lag seen under load was 50 ms.
+/// For two writes that the host makes for one request. The longest lag seen under load was 350 ms.
 const SAME_REQUEST: Duration = Duration::from_secs(2);
 /// For one write that trails another. The longest lag seen under load was 6 s.
 const NEXT_WRITE: Duration = Duration::from_secs(10);
@@ -38,7 +38,7 @@ pub(super) struct Case<'a> {
     pub children: &'a Children,
 }
 
-pub const HOLDS: [Hold; 14] = [
+pub const HOLDS: [Hold; 15] = [
     Hold {
         name: "announce",
         due: "Its children have ended, and the turn that tells it so is to come.",
@@ -81,7 +81,10 @@ pub const HOLDS: [Hold; 14] = [
         releases: "all, mostly ACP",
         window: NEXT_WRITE,
         phase: Phase::Running,
-        since: |case| case.ended_if(case.is(Outcome::Ok) && !answer::is_written(case.run)),
+        since: |case| {
+            let ended_at = case.ended_if(case.is(Outcome::Ok) && !answer::is_written(case.run))?;
+            Some(ended_at).max(case.run.last_message_at())
+        },
     },
     Hold {
         name: "lock",
@@ -91,7 +94,7 @@ pub const HOLDS: [Hold; 14] = [
         phase: Phase::Running,
         since: |case| {
             let is_open = (case.is(Outcome::Ok) && !answer::is_written(case.run))
-                || (case.is(Outcome::TimedOut) && case.run.last_message().is_none_or(|last| !last.can_end_turn()));
+                || (case.is(Outcome::TimedOut) && !case.has_last_message());
             case.ended_if(is_open && case.run.is_being_written)
         },
     },
@@ -136,6 +139,17 @@ pub const HOLDS: [Hold; 14] = [
         window: NEXT_WRITE,
         phase: Phase::Running,
         since: |case| case.ended_if(case.is(Outcome::TimedOut) && case.run.may_be_revived),
+    },
+    Hold {
+        name: "stop",
+        due: "A timeout has no last message, and the note that it was really a stop may follow.",
+        releases: "up to 2026.7",
+        window: SAME_REQUEST,
+        phase: Phase::Running,
+        since: |case| {
+            let names_no_run = case.run.lifecycle.as_ref()?.run_id.is_none();
+            case.ended_if(case.is(Outcome::TimedOut) && names_no_run && !case.has_last_message())
+        },
     },
     Hold {
         name: "restart",
@@ -191,6 +205,10 @@ pub const HOLDS: [Hold; 14] = [
 impl Case<'_> {
     fn is(&self, outcome: Outcome) -> bool {
         self.ending.end.outcome == outcome
+    }
+
+    fn has_last_message(&self) -> bool {
+        self.run.last_message().is_some_and(Message::can_end_turn)
     }
 
     fn ended_if(&self, applies: bool) -> Option<Time> {

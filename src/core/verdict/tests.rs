@@ -216,7 +216,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         moment.facts.session = Some(started(ENDED));
     });
     let reset = built().with(|moment| {
-        moment.facts.transcript.is_absent = true;
+        moment.facts.transcript.is_blank = true;
         moment.facts.session.get_or_insert_default().updated_at = Some(at(ENDED));
     });
     let rows = [
@@ -229,6 +229,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         ("collector", built().with_row(|row| row.collector = Some(Collector::Unjudged)), "Running", BUILT),
         ("fallback", ok(Moment::running().said(Stop::Error(None), "")), "Running", "Failed"),
         ("revival", timed_out, "Running", "TimedOut"),
+        ("stop", Moment::running().ended(Outcome::TimedOut), "Running", "TimedOut"),
         ("restart", built().with_row(|row| row.stage = Stage::Restarting), "Running", BUILT),
         ("recovery", crashed, "Running", "Cancelled"),
         ("queued send", built().with(|moment| moment.facts.has_unread_send = true), "Running", BUILT),

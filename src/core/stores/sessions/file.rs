@@ -67,10 +67,10 @@ impl Sessions for IndexFile {
     fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript> {
         for path in self.transcript_files(entry) {
             if let Some(transcript) = transcript::jsonl::read(disk, &path, reach)? {
-                return Ok(transcript);
+                return Ok(Transcript { is_blank: transcript.message_count == 0, ..transcript });
             }
         }
-        Ok(Transcript { is_absent: true, ..Transcript::default() })
+        Ok(Transcript { is_blank: true, ..Transcript::default() })
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {

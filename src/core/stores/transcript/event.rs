@@ -35,6 +35,8 @@ struct WrittenEvent<'a> {
     #[serde(borrow)]
     details: Option<&'a RawValue>,
     #[serde(borrow)]
+    data: Option<&'a RawValue>,
+    #[serde(borrow)]
     message: Option<WrittenMessage<'a>>,
 }
 
@@ -124,6 +126,11 @@ fn note(event: &WrittenEvent) -> Option<Message> {
         ("custom_message", Some("run-failed-before-reply")) => {
             let HostNotes { run_id, error, .. } = json::as_form(event.details?)?;
             (run_id, Body::Reply(ModelReply::new(Stop::Failure(error), "")))
+        }
+        // A timeout has other words.
+        ("custom", Some("openclaw:prompt-error")) => {
+            let HostNotes { error, .. } = json::as_form(event.data?)?;
+            (None, error?.starts_with("This operation was aborted").then_some(Body::Stopped)?)
         }
         _ => return None,
     };
