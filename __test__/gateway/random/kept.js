@@ -11,6 +11,12 @@ const STORIES = [
   { from: "2026.9", kind: "child", announces: true, runs: [run("spawn", "reset", { detour: "yield" }), run("send", "answer")] },
   // A restart ends the row that the reset left open, and notes that after the session's latest run.
   { from: "2026.9", kind: "child", announces: true, runs: [run("spawn", "reset", { detour: "yield" }), run("send", "answer"), run("chat", "answer")] },
+  // The reset leaves the row marked as interrupted, and the end of the transcript does not show the reset.
+  { kind: "child", announces: true, runs: [run("spawn", "reset", { resetAfter: true }), run("chat", "answer")] },
+  // 2026.9 takes the stopped prompt off the conversation.
+  { kind: "chat", runs: [run("chat", "answer"), run("chat", "cancel", { narrations: 0 }), run("http", "answer")] },
+  // 2026.5 leaves the entry running.
+  { kind: "chat", runs: [run("chat", "fail")] },
   // The abort of the second run is written into the first one's row.
   { kind: "child", announces: true, runs: [run("spawn", "fail"), run("send", "cancel", queued)] },
   // 2026.5 records the first failure while the second run is at work.

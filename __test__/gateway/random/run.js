@@ -111,9 +111,9 @@ const ENDINGS = {
   forget: (run) => run.mayEnd([ended("failed")], { text: "Looks fine to me." }),
   timeout() {},
 
-  silent(run, { runs }) {
-    // 2026.9 can take silence for an error in a session in which a person has written.
-    if (runs.some(({ script }) => script.start === "chat")) run.mayEnd([ended("failed")]);
+  silent(run, { gateway }) {
+    // 2026.9 can take a silent reply to a message for an error. The host's API then says which it was.
+    if (since(gateway.release, "2026.9") && run.script.start === "send") run.mayEnd([ended("failed")]);
     run.mayEnd([{ ...ended("ok"), silent: true }], { text: "NO_REPLY" });
   },
 

@@ -259,6 +259,15 @@ test("2026.9.6: the message after a reset does not continue the run that the res
   assertFields(await check(state, child), ok("Second."));
 });
 
+test("2026.9.6: a person's message after a reset does not continue the run that the reset cut off", async (t) => {
+  const state = scratch(t, "2026.9.6");
+  const child = state.ago(90, () => state.spawn().useTool());
+  state.ago(80, () => child.reset().writeRecord({ execution: { ...child.record.execution, status: "interrupted" } }));
+  state.ago(70, () => [child.writeSessionStart(), child.writePrompt("Another job.")]);
+  await assertUnfinished(state, child, { run_id: child.currentRunId });
+  assertFields(await check(state, child.runId), cancelled);
+});
+
 for (const [end, expected] of [["finish", ok("Latest.")], ["cancel", cancelled]]) {
   test(`2026.9.6: a restart's failure for a resume that was reset long ago is not the latest run's (${end})`, async (t) => {
     const state = scratch(t, "2026.9.6");

@@ -96,6 +96,7 @@ fn join(mut earlier: Run, mut turn: Run) -> Run {
         accepted_at: earlier.accepted_at,
         messages: earlier.messages,
         earlier_messages,
+        has_unread_turn: earlier.has_unread_turn || earlier_messages == 0,
         ..turn
     }
 }
