@@ -79,7 +79,9 @@ impl Home {
         let own_path_in = |name| path_in(name).filter(|_| is_own);
         let profile_workspace = profile.as_ref().filter(|_| is_own || matches!(choice, StateDirChoice::Profile(_)));
         let profile_workspace = profile_workspace.map(|name| user_home.join(format!(".openclaw/workspace-{name}")));
-        let temp_dir = ["TMPDIR", "TMP", "TEMP"].into_iter().find_map(&variable);
+        // In the order of Node's `os.tmpdir`.
+        let temp_names: &[_] = if cfg!(windows) { &["TEMP", "TMP"] } else { &["TMPDIR", "TMP", "TEMP"] };
+        let temp_dir = temp_names.iter().copied().find_map(&variable);
         // Other programs know nothing of OPENCLAW_HOME.
         let program_home =
             |name, default| variable(name).map_or_else(|| os_home.join(default), |path| expand(&path, &os_home));
@@ -110,11 +112,11 @@ impl Home {
     /// A wrong folder must not pass for one without sessions.
     pub fn check_state_dir(&self) -> Result<()> {
         let path = self.state_dir.clone();
+        if path.is_file() {
+            return Err(Error::InvalidArgument(format!("The state folder {} is a file.", path.display())));
+        }
         match path.join(".").metadata().map_err(|error| (error.kind(), error)) {
             Ok(_) => Ok(()),
-            Err(_) if path.is_file() => {
-                Err(Error::InvalidArgument(format!("The state folder {} is a file.", path.display())))
-            }
             Err((ErrorKind::NotFound | ErrorKind::NotADirectory, _)) => Err(Error::NoStateFolder { path }),
             Err((_, error)) => Err(Error::shortage(&error).unwrap_or_else(|| Error::unreadable(&path, error))),
         }

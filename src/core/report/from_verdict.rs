@@ -1,5 +1,7 @@
 //! Words a verdict as a report.
 
+use std::path::PathBuf;
+
 use super::page::Page;
 use super::{About, Closed, Location, Needs, Report, Unfinished, activity, hints};
 use crate::facts::{Announce, Answer, End, Outcome};
@@ -113,7 +115,8 @@ fn closed(
 }
 
 fn about_session(session: &SessionInfo) -> About {
-    let file = session.file.as_ref().map(|path| path.display().to_string());
+    // Putting the path together again gives it one kind of slash on Windows.
+    let file = session.file.as_ref().map(|path| path.components().collect::<PathBuf>().display().to_string());
     About {
         session_key: session.key.clone(),
         label: session.label.clone(),

@@ -90,9 +90,9 @@ fn is_same_place(a: &Path, b: &Path) -> bool {
     a == b || real_path(a).is_some_and(|a| Some(a) == real_path(b))
 }
 
-/// The config file need not exist.
+/// The config file need not exist. It is spelled as Node spells it, without Windows' `\\?\`, since it gets hashed.
 fn real_path(path: &Path) -> Option<PathBuf> {
-    path.canonicalize().ok().or_else(|| Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?)))
+    dunce::canonicalize(path).ok().or_else(|| Some(dunce::canonicalize(path.parent()?).ok()?.join(path.file_name()?)))
 }
 
 /// From 2026.9 a lease says which host and process the gateway is.

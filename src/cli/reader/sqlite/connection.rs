@@ -41,7 +41,6 @@ pub struct SqliteConnection {
 
 impl SqliteConnection {
     pub fn open(path: &Path, files: Files) -> Result<Self, Failure> {
-        #[cfg(unix)]
         super::read_only::forbid_writes();
         let mode = match files.wal {
             _ if files.has_index() => OpenMode::Shared,

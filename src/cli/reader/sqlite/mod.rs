@@ -3,7 +3,6 @@
 mod connection;
 mod files;
 mod log;
-#[cfg(unix)]
 mod read_only;
 
 use std::ffi::OsString;

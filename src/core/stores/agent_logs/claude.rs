@@ -1,6 +1,6 @@
 //! Claude Code's logs: `projects/<working folder, as one name>/<session id>.jsonl`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -29,9 +29,9 @@ pub fn find(disk: &mut Disk, home: &Home, name: &LogName) -> Option<PathBuf> {
 
 /// Each UTF-16 unit of the real path that is not an ASCII letter or digit becomes a dash.
 fn project_name(cwd: &str) -> String {
-    let real = Path::new(cwd).canonicalize().unwrap_or_else(|_| cwd.into());
+    let real = dunce::canonicalize(cwd).unwrap_or_else(|_| cwd.into());
     let letter = |unit| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    real.to_string_lossy().trim_start_matches(r"\\?\").encode_utf16().take(PROJECT_NAME_CHARS).map(letter).collect()
+    real.to_string_lossy().encode_utf16().take(PROJECT_NAME_CHARS).map(letter).collect()
 }
 
 /// `sessions/<pid>.json`, which each Claude process keeps while it runs.
