@@ -48,8 +48,9 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 20
-      - run: rustup update stable && rustup target add ${{ matrix.target }}
+          # Without glibc the tests need Node's own SQLite.
+          node-version: ${{ endsWith(matrix.platform, 'gnu') && 20 || 22 }}
+      - run: rustup update --no-self-update stable && rustup target add ${{ matrix.target }}
       - if: runner.os == 'Linux'
         run: |
           python3 -m venv "$RUNNER_TEMP/zig"
@@ -59,7 +60,9 @@ jobs:
       - if: ${{ !endsWith(matrix.platform, 'musl') }}
         run: bash -c "$TEST"
       - if: endsWith(matrix.platform, 'musl')
-        run: docker run --rm --volume "$PWD:/repo" --workdir /repo node:20-alpine sh -c "$TEST"
+        run: docker run --rm --volume "$PWD:/repo" --workdir /repo node:22-alpine sh -c "$TEST"
+      - if: runner.os != 'Linux'
+        run: cargo test --locked --package sessions-wait --test read_only
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

@@ -1,6 +1,9 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import Sqlite from "libsql";
+import { platform } from "../../js/native.js";
+
+// libsql stands in for the SQLite that Node 20 lacks. It reads freed memory as it closes, which only glibc forgives.
+const Sqlite = platform().endsWith("gnu") ? (await import("libsql")).default : (await import("node:sqlite")).DatabaseSync;
 
 function literal(value) {
   if (value === null || value === undefined) return "NULL";
@@ -64,6 +67,6 @@ export class Database {
 
   /** Closing the last connection removes `-wal` and `-shm`, as a clean stop does. */
   close() {
-    if (this.#connection.open) this.#connection.close();
+    if (this.#connection.isOpen ?? this.#connection.open) this.#connection.close();
   }
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, renameSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 
 /** Writes text, bytes or a JSON value as OpenClaw and acpx do: to a temporary name, then a rename. */
@@ -7,7 +7,14 @@ export function replaceFile(path, content) {
   const temporary = `${path}.${process.pid}.tmp`;
   mkdirSync(dirname(path), { recursive: true });
   writeFileSync(temporary, raw ? content : `${JSON.stringify(content, null, 2)}\n`);
-  renameSync(temporary, path);
+  try {
+    renameSync(temporary, path);
+  } catch (error) {
+    // Windows renames nothing onto a file that is being read. OpenClaw then copies it, and acpx gives up.
+    if (error.code !== "EPERM") throw error;
+    copyFileSync(temporary, path);
+    rmSync(temporary);
+  }
   return path;
 }
 

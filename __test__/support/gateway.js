@@ -3,7 +3,7 @@ import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { once } from "node:events";
 import { existsSync, readFileSync, utimesSync } from "node:fs";
-import { hostname, tmpdir } from "node:os";
+import { hostname, platform, tmpdir } from "node:os";
 import { join } from "node:path";
 import { replaceFile } from "./files.js";
 
@@ -22,7 +22,7 @@ export function writeLock(
 ) {
   const configPath = join(stateDir, "openclaw.json");
   const inState = state.since("2026.8");
-  const folder = join(inState ? join(state.dir, "tmp") : tmpdir(), `openclaw-${process.getuid()}`);
+  const folder = join(inState ? join(state.dir, "tmp") : tmpdir(), process.getuid ? `openclaw-${process.getuid()}` : "openclaw");
   const hash = createHash("sha256").update(configPath).digest("hex").slice(0, 8);
   const createdAt = new Date(startedAt);
   const lock = {
@@ -42,7 +42,7 @@ export function writeLock(
 
 /** Starts an idle process that the lock names. `kill` is a SIGKILL, which leaves the lock behind. */
 export function startGateway(state, lock = {}) {
-  const process = spawn("cat", { stdio: ["pipe", "ignore", "ignore"] });
+  const process = spawn(platform() === "win32" ? "cmd" : "cat", { stdio: ["pipe", "ignore", "ignore"] });
   const exited = once(process, "exit");
   const locks = writeLock(state, { pid: process.pid, ...lock });
   const kill = async () => {

@@ -9,12 +9,18 @@ import { checkSession, waitSession } from "../../index.js";
 import { State } from "./state.js";
 
 const root = realpathSync(mkdtempSync(join(tmpdir(), "sessions-wait-")));
-process.on("exit", () => rmSync(root, { recursive: true, force: true }));
+process.on("exit", () => {
+  try {
+    rmSync(root, { recursive: true, force: true });
+  } catch (error) {
+    // Windows keeps what the reader or the watcher still has open.
+    if (process.platform !== "win32") throw error;
+  }
+});
 for (const name of Object.keys(process.env)) if (name.startsWith("OPENCLAW_")) delete process.env[name];
 // The downloads stay in the real home, whichever module is imported first.
 process.env.XDG_CACHE_HOME ||= join(homedir(), ".cache");
-process.env.HOME = root;
-process.env.TMPDIR = root;
+for (const name of process.platform === "win32" ? ["HOME", "TEMP"] : ["HOME", "TMPDIR"]) process.env[name] = root;
 
 /** Ample for a busy machine, and well short of the 60 s poll in `state.options`. */
 export const PATIENCE_SECONDS = 20;

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 
 export const PACKAGE = fileURLToPath(new URL("../..", import.meta.url));
-export const EXECUTABLE = join(PACKAGE, "native/sessions-wait");
+export const EXECUTABLE = join(PACKAGE, "native", process.platform === "win32" ? "sessions-wait.exe" : "sessions-wait");
 export const HAS_PROC = existsSync("/proc/self/fdinfo");
 
 /** Starts a program. `output` grows as it writes, and `done` resolves with it and the exit `code` or `signal`. */

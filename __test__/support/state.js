@@ -178,7 +178,8 @@ export class State {
 
   dispose() {
     this.close();
-    rmSync(this.home ?? this.dir, { recursive: true, force: true });
+    // Windows deletes no database that a reader has open, so there it goes with the harness's folder, at exit.
+    if (process.platform !== "win32") rmSync(this.home ?? this.dir, { recursive: true, force: true });
   }
 
   #openSessions(agent) {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { chmodSync, rmSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { describe, test } from "node:test";
 import { replaceFile } from "../../support/files.js";
 import { startGateway, writeLock } from "../../support/gateway.js";
@@ -14,7 +14,7 @@ const folderIn = (state) => join(state.dir, "extensions", ID);
 
 function install(folder) {
   replaceFile(join(folder, "openclaw.plugin.json"), { id: ID });
-  for (const name of [ID, `${ID}.node`]) replaceFile(join(folder, "native", name), "");
+  for (const name of [basename(EXECUTABLE), `${ID}.node`]) replaceFile(join(folder, "native", name), "");
   return folder;
 }
 

@@ -22,7 +22,7 @@ describe("a child is lost", { concurrency: true }, () => {
   for (const layout of LAYOUTS) {
     test(`when the gateway of ${layout} is killed, unless it had finished`, async (t) => {
       const state = scratch(t, layout);
-      const gateway = startGateway(state);
+      const gateway = startGateway(state, { startedAt: Date.now() });
       t.after(gateway.kill);
       const unfinished = [state.spawn(), state.queue(), state.spawn().pause(), state.spawnAcp(), state.session()];
       const finished = state.spawn().finish("Built.");
