@@ -30,6 +30,8 @@ function weighted(dice, weights) {
 function anyStory(dice, release) {
   const kind = weighted(dice, { child: 9, chat: 4, cron: 3, acp: 2, cli: 1, collector: since(release, "2026.8") });
   const story = { kind, ...KINDS[kind](dice, release) };
+  // 2026.5 writes a new transcript only with its first reply, so a reset before that can leave no trace of the run.
+  if (!since(release, "2026.6")) for (const run of story.runs) if (run.ending === "reset" && run.start !== "spawn") run.narrations ||= 1;
   return since(release, "2026.8") || story.runs.every(isPlayableOnOldHosts) ? story : anyStory(dice, release);
 }
 

@@ -160,9 +160,7 @@ export class Story {
     run.isOver = true;
     if (!run.wasCut) run.always({ text: "NO_REPLY" });
     if (!isLast) return;
-    // 2026.5 writes a new transcript only with its first reply, so a second reset leaves no trace of a run that had none.
-    const leavesTrace = since(this.gateway.release, "2026.6") || run.script.ending !== "reset" || run.script.narrations > 0;
-    if (run.script.resetAfter && leavesTrace) await run.reset().then(() => this.judge.note("the session is reset"));
+    if (run.script.resetAfter) await run.reset().then(() => this.judge.note("the session is reset"));
     this.judge.wait(run, "key, after the end", this.key);
     if (this.#job && host?.sessionKey) this.judge.wait(run, "the key from cron.runs", host.sessionKey);
     await this.judge.collect(run);
@@ -174,6 +172,8 @@ export class Story {
     if (this.#job) return this.#job.logged(run.hostId);
     if (run.script.start === "http") await run.turn.catch(() => {});
     if (!run.hostId || !NAMED_ALIKE.has(run.script.ending)) return undefined;
+    // 2026.5 calls a chat turn a success even if it has failed.
+    if (!since(this.gateway.release, "2026.6") && run.script.start === "chat" && run.script.ending === "fail") return undefined;
     const word = await this.gateway.rpc("agent.wait", { runId: run.hostId, timeoutMs: 120_000 });
     // A chat message that has to wait is called done at once, and runs later under an id that nobody is told.
     return run.script.start === "chat" && word.endedAt < run.releasedAt ? undefined : word;

@@ -35,14 +35,12 @@ pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
 
 /// 2026.5 leaves the entry of a failed chat turn running for good.
 fn is_left_running(lifecycle: &Lifecycle, turns: &[Run], facts: &Facts) -> bool {
-    let written_at = facts.session.as_ref().and_then(|session| session.updated_at);
+    // A retry would have recorded a later start, and a compaction would hold the transcript's lock.
     let has_failed = |(index, turn): (usize, &Run)| {
         let error = turn.last_message().filter(|last| matches!(last.stop(), Some(Stop::Error(_))));
-        let Some(error) = error.filter(|error| !turn.has_row() && error.at >= lifecycle.started_at) else {
-            return false;
-        };
-        // A retry would have written to the entry, and a compaction would hold the transcript's lock.
-        index + 1 < turns.len() || (error.at > written_at && !facts.transcript.is_locked)
+        error.is_some_and(|error| error.at >= lifecycle.started_at)
+            && !turn.has_row()
+            && (index + 1 < turns.len() || !facts.transcript.is_locked)
     };
     lifecycle.status == Status::Running && lifecycle.run_id.is_none() && turns.iter().enumerate().any(has_failed)
 }
