@@ -95,9 +95,8 @@ fn start_to_read(reader: &SessionReader, run: Option<&Run>) -> Option<Time> {
     match (run, &reader.address.which) {
         (_, Which::At(_) | Which::During(_) | Which::After(_)) => None,
         (None, which) => which.since(),
-        (Some(run), _) if run.messages.is_empty() || run.has_unread_turn => {
-            run.accepted_at.filter(|accepted| *accepted < first_read)
-        }
+        (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
+        (Some(Run { unread_turn_at: Some(at), .. }), _) if *at < first_read => Some(*at),
         // An entry that names no run may still tell of an earlier turn.
         (Some(run), _) if run.has_its_prompt() => {
             let unnamed = run.lifecycle.as_ref().filter(|one| one.status == Status::Running && one.run_id.is_none());

@@ -96,7 +96,7 @@ fn join(mut earlier: Run, mut turn: Run) -> Run {
         accepted_at: earlier.accepted_at,
         messages: earlier.messages,
         earlier_messages,
-        has_unread_turn: earlier.has_unread_turn || earlier_messages == 0,
+        unread_turn_at: earlier.unread_turn_at.or(earlier.accepted_at.filter(|_| earlier_messages == 0)),
         ..turn
     }
 }

@@ -23,8 +23,8 @@ pub struct Run {
     pub messages: Vec<Message>,
     /// How many of the messages are from before its last turn.
     pub earlier_messages: usize,
-    /// It was joined to an earlier turn by that turn's rows alone, whose messages may say otherwise.
-    pub has_unread_turn: bool,
+    /// The start of an earlier turn that was joined to it by rows alone. That turn's messages may say otherwise.
+    pub unread_turn_at: Option<Time>,
     pub registry: Option<RegistryRow>,
     /// The most trusted first.
     pub tasks: Vec<Task>,
