@@ -43,7 +43,7 @@ async function delegate(controller, name, { task, ...spawn }, answer) {
 
   const delay = controller.requests.at(-1).receivedAt - child.requests.at(-1).answeredAt;
   const { status, outcome, result } = report;
-  show("controller", `has it ${Math.round(delay)} ms later: ${JSON.stringify({ status, outcome, result })}`);
+  show("controller", `has it ${Math.round(delay)} ms later, with OpenClaw's own work: ${JSON.stringify({ status, outcome, result })}`);
   return result;
 }
 
