@@ -4,7 +4,7 @@ import { getEventListeners } from "node:events";
 import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { aLookLater, assertFields, begin, check, ok, scratch, scratchFolder, wait, woken } from "../../support/harness.js";
+import { aLookLater, assertFields, begin, check, ok, scratch, scratchFolder, until, wait, woken } from "../../support/harness.js";
 import { runScript } from "../../support/processes.js";
 import { acpKey, writeShortRecord } from "../../support/records.js";
 import { LAYOUTS, State } from "../../support/state.js";
@@ -56,6 +56,26 @@ describe("a wait wakes", { concurrency: true }, () => {
     const children = state.fill(100, () => state.spawn());
     const waits = await Promise.all(children.map((child) => begin(state, child)));
     children.forEach((child, n) => child.finish(`Answer ${n}.`));
+    const reports = await woken(Promise.all(waits.map(({ report }) => report)));
+    assert.deepEqual(
+      reports.map(({ result }) => result),
+      children.map((_, n) => `Answer ${n}.`),
+    );
+  });
+
+  test("in a crowd, on a database that is never quiet and after it has gone quiet", async (t) => {
+    const state = scratch(t);
+    const [noisy, ...children] = state.fill(301, () => state.spawn());
+    const waits = await Promise.all(children.map((child) => begin(state, child)));
+    let count = 0;
+    const noise = setInterval(() => (noisy.writeEntry(), noisy.writeRecord({ lastEventAt: count++ })), 1);
+    t.after(() => clearInterval(noise));
+    await until("the events have outrun the glances", () => count > 500);
+    children[0].finish("Answer 0.");
+    assertFields(await woken(waits[0].report), ok("Answer 0."));
+    clearInterval(noise);
+    await aLookLater(state);
+    state.batch(() => children.forEach((child, n) => n > 0 && child.finish(`Answer ${n}.`)));
     const reports = await woken(Promise.all(waits.map(({ report }) => report)));
     assert.deepEqual(
       reports.map(({ result }) => result),

@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use super::worker::Input;
+use crate::disk::Source;
 use crate::disk::file::Stamp;
 
 pub struct Watcher {
@@ -42,6 +43,10 @@ impl Watcher {
     /// `None` if the folder is not wanted yet.
     pub fn covers(&self, folder: &Path) -> Option<bool> {
         self.wanted.get(folder).map(Option::is_some)
+    }
+
+    pub fn is_watching(&self, source: &Source) -> bool {
+        source.folder().and_then(|folder| self.covers(folder)) == Some(true)
     }
 
     pub fn cover(&mut self, folder: &Path) {

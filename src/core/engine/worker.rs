@@ -132,9 +132,7 @@ impl Worker {
                 self.doubt(folder);
             }
             if let Some(followed) = self.followers.source(source) {
-                followed
-                    .pace
-                    .set_watched(source, source.folder().and_then(|folder| self.watcher.covers(folder)) == Some(true));
+                followed.pace.set_watched(source, self.watcher.is_watching(source));
                 followed.pace.after_event();
             }
         }
@@ -158,9 +156,7 @@ impl Worker {
     fn doubt(&mut self, folder: &Path) {
         for (source, followed) in &mut self.followers.sources {
             if source.folder().is_some_and(|own| own.starts_with(folder)) {
-                followed
-                    .pace
-                    .set_watched(source, source.folder().and_then(|folder| self.watcher.covers(folder)) == Some(true));
+                followed.pace.set_watched(source, self.watcher.is_watching(source));
                 followed.pace.look_now();
                 followed.is_in_doubt = true;
             }
@@ -183,7 +179,7 @@ impl Worker {
 
     fn look_at(&mut self, source: &Source) {
         let (began, Some(followed)) = (Instant::now(), self.followers.source(source)) else { return };
-        self.disk.trust_events(!std::mem::take(&mut followed.is_in_doubt));
+        self.disk.trust_events(!std::mem::take(&mut followed.is_in_doubt) && self.watcher.is_watching(source));
         let (is_glance, written) = (followed.pace.must_glance(), followed.dependents.read_log(&mut self.disk, source));
         if written.as_ref().is_none_or(|written| !written.may_be_committing) {
             followed.pace.stop_retrying();
