@@ -10,7 +10,7 @@ import { Outage } from "./outage.js";
 import { Story } from "./story.js";
 
 /** What the host's own API answers when it fails to do what a story asks of it. */
-const REFUSALS = /gateway (request )?timeout|became failed while cancellation was in progress|no-active-run/;
+const REFUSALS = /gateway (request )?timeout|became failed while cancellation was in progress|no-active-run|process owns state-lifecycle/;
 
 function gatewayOptions(release) {
   const tools = { sessions: { visibility: "all" } };

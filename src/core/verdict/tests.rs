@@ -179,7 +179,7 @@ fn a_plain_end_is_believed_at_once() {
             ("NO_REPLY", Moment::answered("NO_REPLY"), "Ok Silent", "Ok Silent"),
             ("out of tokens", cut_off, r#"Ok Cut("Bui")"#, r#"Ok Cut("Bui")"#),
             ("a failure", narrating().ended(Outcome::Failed), "Failed", "Failed"),
-            ("a timeout", narrating().ended(Outcome::TimedOut), "TimedOut", "TimedOut"),
+            ("a timeout", narrating().said(Stop::Aborted(None), "").ended(Outcome::TimedOut), "TimedOut", "TimedOut"),
             ("a cancel", narrating().ended(Outcome::Cancelled), "Cancelled", "Cancelled"),
         ],
     );
