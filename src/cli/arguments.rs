@@ -42,19 +42,19 @@ pub struct Cli {
 pub enum Command {
     /// Block until the sessions have finished, and print their results
     #[command(after_help = EXIT_CODES, group = ArgGroup::new("which").args(["targets", "children_of"]).required(true))]
-    Wait(Wait),
+    Wait(WaitFlags),
     /// Look at the sessions once
     #[command(after_help = EXIT_CODES, group = ArgGroup::new("which").args(["targets", "children_of"]).required(true))]
     Check(Selection),
     /// Print a line whenever a run starts, needs something or ends; with no target, of every session
     #[command(after_help = EXIT_CODES)]
-    Watch(Watch),
+    Watch(WatchFlags),
     /// List sessions, newest first
-    List(List),
+    List(ListFlags),
     /// Show what is read, and find what keeps the plugin from working
     Doctor,
     /// Serve sessions_wait and sessions_check over MCP, on stdio
-    Mcp(Mcp),
+    Mcp(McpFlags),
     /// Print a shell's completion script
     Completions { shell: clap_complete::Shell },
     /// Print the schemas from which the manifest and the TypeScript types are generated
@@ -85,7 +85,7 @@ pub struct Selection {
 }
 
 #[derive(Args)]
-pub struct Wait {
+pub struct WaitFlags {
     #[command(flatten)]
     pub selection: Selection,
     /// How long to wait, as in 90, 90s or 15m; 0 looks once [default: 10m]
@@ -111,7 +111,7 @@ pub struct Wait {
 }
 
 #[derive(Args)]
-pub struct Watch {
+pub struct WatchFlags {
     #[command(flatten)]
     pub selection: Selection,
     /// Stop after this long [default: never]
@@ -129,7 +129,7 @@ struct Poll {
 }
 
 #[derive(Args)]
-pub struct List {
+pub struct ListFlags {
     /// With --tree: only this session and its descendants
     #[arg(value_name = "TARGET", requires = "tree", conflicts_with = "children_of")]
     root: Option<String>,
@@ -151,7 +151,7 @@ pub struct List {
 }
 
 #[derive(Args)]
-pub struct Mcp {
+pub struct McpFlags {
     /// Serve every session, and not only spawned children whose id the caller knows
     #[arg(long)]
     pub all_sessions: bool,
@@ -183,7 +183,7 @@ impl Selection {
     }
 }
 
-impl Wait {
+impl WaitFlags {
     pub fn options(&self) -> Options {
         Options {
             timeout_seconds: self.timeout,
@@ -197,13 +197,13 @@ impl Wait {
     }
 }
 
-impl Watch {
+impl WatchFlags {
     pub fn options(&self) -> Options {
         Options { timeout_seconds: self.timeout, poll_interval: self.poll.poll_interval, ..self.selection.options() }
     }
 }
 
-impl List {
+impl ListFlags {
     pub fn options(&self) -> Result<(Options, Filter)> {
         let options = Options { tree: self.tree, ..Options::default() };
         let parent = self.root.as_ref().or(self.children_of.as_ref()).map(|parent| options.target(parent, "TARGET"));

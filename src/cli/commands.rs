@@ -6,7 +6,7 @@ use sessions_wait_core::time::Time;
 use sessions_wait_core::wait::options::{Mode, Options};
 use sessions_wait_core::wait::{self, CallSetup, Targets, Watched};
 
-use crate::arguments::{Cli, List, Selection, Watch};
+use crate::arguments::{Cli, ListFlags, Selection, WatchFlags};
 use crate::exit::Exit;
 use crate::terminal::live::Live;
 use crate::terminal::{events, results, table, units, words};
@@ -57,7 +57,7 @@ fn note_old_ends(reply: &Reply, began_at: Time) {
     });
 }
 
-pub async fn watch(cli: &Cli, watch: &Watch) -> Result<Exit> {
+pub async fn watch(cli: &Cli, watch: &WatchFlags) -> Result<Exit> {
     let (options, selection, home) = (watch.options(), &watch.selection, cli.home()?);
     let watched = if selection.targets.is_empty() {
         let parent = selection.children_of.as_deref().map(|parent| options.target(parent, "--children-of"));
@@ -76,7 +76,7 @@ pub async fn watch(cli: &Cli, watch: &Watch) -> Result<Exit> {
     Ok(group?.map_or(Exit::Ok, |group| Exit::of_reply(&Reply::Group(group))))
 }
 
-pub async fn list(cli: &Cli, list: &List) -> Result<Exit> {
+pub async fn list(cli: &Cli, list: &ListFlags) -> Result<Exit> {
     let ((options, filter), home) = (list.options()?, cli.home()?);
     let call = options.call(CallSetup::new(reader::engine()?, home.clone()), Mode::Check)?;
     let listed = match wait::list(&call, &filter).await? {

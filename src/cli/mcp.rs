@@ -17,7 +17,7 @@ use sessions_wait_core::wait::{Access, CallSetup, Progress, WakeMemory};
 use sessions_wait_core::{Error, Result, tools};
 use tokio::sync::watch;
 
-use crate::arguments::Mcp;
+use crate::arguments::McpFlags;
 use crate::exit::Exit;
 use crate::terminal::words;
 
@@ -33,7 +33,7 @@ struct McpServer {
     woken: WakeMemory,
 }
 
-pub async fn serve(home: Home, options: &Mcp) -> Result<Exit> {
+pub async fn serve(home: Home, options: &McpFlags) -> Result<Exit> {
     let server = McpServer {
         engine: Engine::new(Program::new(crate::reader::executable()?)),
         home,
