@@ -19,7 +19,7 @@ import { NativeChild } from "./native-child.js";
 import { AcpxRecord } from "./records.js";
 import { DatabaseSessions, FileSessions } from "./session-stores.js";
 import { Session } from "./session.js";
-import { APPROVALS, CRON_LOGS, LEASES, REGISTRY, TASKS, agentTables } from "./tables.js";
+import { APPROVALS, AUDIT, CRON_LOGS, LEASES, REGISTRY, TASKS, agentTables } from "./tables.js";
 
 /** "later" is what follows 2026.9.6: no task ledger, no stored "running", and acpx records moved. */
 export const LAYOUTS = ["2026.5", "2026.7", "2026.8", "2026.9.6", "later"];
@@ -128,7 +128,7 @@ export class State {
   get database() {
     if (!this.since("2026.7"))
       return this.#store(join(this.dir, "tasks/runs.sqlite"), (path) => new Database(path, TASKS));
-    const schema = [TASKS, REGISTRY, LEASES, this.since("2026.8") ? APPROVALS : CRON_LOGS].join(";");
+    const schema = [TASKS, REGISTRY, LEASES, ...(this.since("2026.8") ? [APPROVALS, AUDIT] : [CRON_LOGS])].join(";");
     return this.#store(join(this.dir, "state/openclaw.sqlite"), (path) => new Database(path, schema));
   }
 

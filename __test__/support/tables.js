@@ -51,6 +51,13 @@ export const APPROVALS = table(
   ["status, expires_at_ms, approval_id", "source_session_key, created_at_ms, approval_id"],
 );
 
+export const AUDIT = table(
+  "audit_events",
+  "sequence INTEGER, occurred_at INTEGER, action TEXT, status TEXT, session_key TEXT, run_id TEXT",
+  "sequence",
+  ["session_key, sequence", "run_id, sequence"],
+);
+
 /** Where 2026.6 and 2026.7 keep what `cron.runs` shows. */
 export const CRON_LOGS = table(
   "cron_run_logs",

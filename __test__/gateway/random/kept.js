@@ -15,6 +15,8 @@ const STORIES = [
   { kind: "child", announces: true, runs: [run("spawn", "reset", { resetAfter: true }), run("chat", "answer")] },
   // 2026.9 takes the stopped prompt off the conversation.
   { kind: "chat", runs: [run("chat", "answer"), run("chat", "cancel", { narrations: 0 }), run("http", "answer")] },
+  // With a message queued behind it, 2026.9 fails to write a turn's error into the transcript.
+  { from: "2026.9", kind: "chat", runs: [run("chat", "fail"), run("send", "answer", queued)] },
   // 2026.5 leaves the entry running.
   { kind: "chat", runs: [run("chat", "fail")] },
   // The abort of the second run is written into the first one's row.

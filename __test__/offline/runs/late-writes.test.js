@@ -193,6 +193,25 @@ test("2026.7: a key finds its last run after two resets", async (t) => {
   assertFields(await check(state, session), cancelled);
 });
 
+for (const layout of ["2026.9.6", "later"]) {
+  test(`${layout}: an earlier turn whose transcript shows no end has the outcome in the audit log`, async (t) => {
+    const state = scratch(t, layout);
+    const outcomes = { blocked: "failed", failed: "failed", timed_out: "timed_out", cancelled: "cancelled" };
+    let sequence = 0;
+    for (const [status, outcome] of Object.entries(outcomes)) {
+      const session = state.ago(90, () => state.session(`agent:main:${status}`).useTool());
+      const run_id = session.currentRunId;
+      const finished = { occurred_at: Date.now() - 80_000, action: "agent.run.finished", run_id };
+      state.database.put(["audit_events", { ...finished, sequence: ++sequence, status, session_key: session.key }]);
+      state.database.put(["audit_events", { ...finished, sequence: ++sequence, status: "timed_out", session_key: "agent:main:other" }]);
+      session.newRun();
+      state.ago(70, () => session.start().finish("Later."));
+      assertFields(await check(state, run_id), { outcome, result: null });
+      assertFields(await check(state, session), ok("Later."));
+    }
+  });
+}
+
 test("2026.9.6: a run's id outlasts the host taking the run off the conversation", async (t) => {
   const state = scratch(t, "2026.9.6");
   const session = state.ago(300, () => state.session().finish("First."));

@@ -7,7 +7,7 @@ use crate::facts::{AgentLog, Body, Facts, Gateway, RegistryRow, Stage};
 use crate::home::Layout;
 use crate::runs::{Run, Which};
 use crate::stores::agent_logs::{self, LogName};
-use crate::stores::{approvals, gateway, registry};
+use crate::stores::{approvals, audit, gateway, registry};
 use crate::time::Time;
 use crate::verdict::{self, Child, Evidence};
 
@@ -16,6 +16,14 @@ const DEEPEST: usize = 6;
 
 pub fn gather(disk: &mut Disk, layout: &Layout, facts: &Facts, mut run: Run, depth: usize) -> Result<Evidence> {
     run.log = agent_log(disk, layout, facts, &run);
+    // The next turn takes over the session's entry, and the transcript does not show every failure.
+    if run.next_turn.is_some()
+        && run.lifecycle.is_none()
+        && !run.has_row()
+        && let Some(id) = run.last_turn().iter().rev().find_map(|message| message.run_id.as_ref())
+    {
+        run.audited_end = audit::bad_end(disk, layout, &facts.key, id)?;
+    }
     run.displaced_at = facts.displaced_at();
     let has_session = facts.session.is_some();
     let children =

@@ -32,6 +32,8 @@ pub struct Run {
     pub queued: Option<QueuedInput>,
     pub record: Option<Arc<AcpxRecord>>,
     pub log: Option<AgentLog>,
+    /// A failure or a timeout in the host's audit log, which is read only when the run has no other record left.
+    pub audited_end: Option<End>,
     /// The entry's usage and model, while this is the session's latest run.
     pub usage: Option<Usage>,
     pub model: Option<Arc<str>>,

@@ -3,6 +3,7 @@
 pub mod acpx;
 pub mod agent_logs;
 pub mod approvals;
+pub mod audit;
 mod catalog;
 pub mod gateway;
 mod loose;

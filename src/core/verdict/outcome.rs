@@ -14,6 +14,7 @@ pub enum EndSource {
     Entry,
     Task,
     Queue,
+    Audit,
     Transcript,
     AcpxRecord,
 }
@@ -29,7 +30,7 @@ enum SourceSays {
 
 type Ask = fn(&Run) -> Option<SourceSays>;
 
-const PRECEDENCE: [(EndSource, Ask); 10] = [
+const PRECEDENCE: [(EndSource, Ask); 11] = [
     (EndSource::AgentLog, agent_log),
     (EndSource::Collector, collector),
     (EndSource::CronRow, |run| Some(ended_or_at_work(run.task(TaskKind::Cron)?.end.as_ref()))),
@@ -38,6 +39,7 @@ const PRECEDENCE: [(EndSource, Ask); 10] = [
     (EndSource::Entry, entry),
     (EndSource::Task, task),
     (EndSource::Queue, queue),
+    (EndSource::Audit, |run| run.audited_end.clone().map(SourceSays::Ended)),
     (EndSource::Transcript, transcript),
     (EndSource::AcpxRecord, acpx_record),
 ];
