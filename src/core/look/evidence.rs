@@ -16,8 +16,8 @@ const DEEPEST: usize = 6;
 
 pub fn gather(disk: &mut Disk, layout: &Layout, facts: &Facts, mut run: Run, depth: usize) -> Result<Evidence> {
     run.log = agent_log(disk, layout, facts, &run);
-    // The next turn takes over the session's entry, and the transcript does not show every failure.
-    if run.next_turn.is_some()
+    // The next turn or a reset takes over the entry, and the transcript does not show every failure.
+    if (run.next_turn.is_some() || run.was_reset())
         && run.lifecycle.is_none()
         && !run.has_row()
         && let Some(id) = run.last_turn().iter().rev().find_map(|message| message.run_id.as_ref())
