@@ -212,6 +212,19 @@ for (const layout of ["2026.9.6", "later"]) {
   });
 }
 
+test("2026.9.6: a child that was cancelled as it resumed stays cancelled when the host tells it the news again", async (t) => {
+  const state = scratch(t, "2026.9.6");
+  const child = state.ago(900, () => state.spawn().pause());
+  child.newRun();
+  state.ago(880, () => child.writeTaskEnd("cancelled"));
+  state.ago(800, () => {
+    child.resume().writeReply("NO_REPLY");
+    child.writeSessionEnd();
+  });
+  state.removeRun(child.record.runId);
+  for (const target of [child.runId, child.key]) assertFields(await check(state, target), cancelled);
+});
+
 test("2026.9.6: a run's id outlasts the host taking the run off the conversation", async (t) => {
   const state = scratch(t, "2026.9.6");
   const session = state.ago(300, () => state.session().finish("First."));

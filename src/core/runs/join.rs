@@ -28,12 +28,17 @@ fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
         return None;
     }
     let origin = turn.registry.as_ref().map(|row| row.origin);
+    // The host goes on telling a child that was cancelled of its own children's ends.
+    let is_over = |run: &Run| {
+        let is_cancel = |end: &End| end.outcome == Outcome::Cancelled && end.at < turn.started_at();
+        origin != Some(Origin::Resume) && run.row_ends().any(is_cancel)
+    };
     if origin == Some(Origin::Resume) || turn.opening == Some(Prompt::Announce) {
         // Other turns can come between a yield and its resume. If one of them spawned, the news may be for that one.
         let has_spawned =
             |run: &Run| run.messages.iter().any(|message| matches!(message.receipt(), Some(Receipt::Spawn(..))));
         let awaiting_news = runs.iter().rposition(|run| run.ends_in_yield() || has_spawned(run));
-        if let Some(yielded) = awaiting_news.filter(|index| runs[*index].ends_in_yield()) {
+        if let Some(yielded) = awaiting_news.filter(|index| runs[*index].ends_in_yield() && !is_over(&runs[*index])) {
             return Some(yielded);
         }
     }
@@ -43,6 +48,7 @@ fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
         Some(Prompt::Restart) => true,
         _ if is_dropped => false,
         _ if origin == Some(Origin::Resume) || is_same_cron_run(previous, turn) || replaces(previous, turn) => true,
+        _ if is_over(previous) => false,
         Some(Prompt::Announce) => is_still_tracked(previous, turn),
         // The next message answers a question. The host also takes one for the resume of a child that has yielded.
         _ => previous.question().is_some() || (previous.ends_in_yield() && origin.is_some()),
