@@ -33,16 +33,6 @@ export function controllerScenarios(scenario) {
       await controller.say("Done.");
     });
 
-    scenario(`${agent} hears a person who writes while it waits`, async (gateway) => {
-      const controller = await controllerOn(gateway, agent);
-      const child = await spawnPlain(controller);
-      await controller.enter("sessions_wait", { session_key: child.key, ...patience });
-      await controller.chat("How is it going?");
-      assertHas(await controller.result(), { status: "running", woke_for: "message" });
-      controller.always({ text: "It is still at work." });
-      await child.say("Built.");
-    });
-
     scenario(`${agent} reads all of a long answer in Chinese, page by page`, async (gateway) => {
       const controller = await controllerOn(gateway, agent);
       const child = await spawnPlain(controller);
@@ -63,6 +53,34 @@ export function controllerScenarios(scenario) {
       await controller.say("Done.");
     });
   }
+
+  async function writtenToInWait(gateway, agent, patience) {
+    const controller = await controllerOn(gateway, agent);
+    const child = await spawnPlain(controller);
+    await controller.enter("sessions_wait", { session_key: child.key, ...patience });
+    await controller.chat("How is it going?");
+    const isShown = async () => (await controller.asked()).messages.some(({ text }) => text.includes("How is it going?"));
+    return { controller, child, isShown };
+  }
+
+  scenario("on-codex hears a person who writes while it waits", async (gateway) => {
+    const { controller, child, isShown } = await writtenToInWait(gateway, "on-codex", { timeoutSeconds: 600 });
+    assertHas(await controller.result(), { status: "running", woke_for: "message" });
+    assert.ok(await isShown());
+    controller.always({ text: "It is still at work." });
+    await child.say("Built.");
+  });
+
+  scenario("on-claude waits on when a person writes, as the host keeps the message for the next turn", async (gateway) => {
+    const { controller, child, isShown } = await writtenToInWait(gateway, "on-claude");
+    await sleep(5000);
+    await child.say("Built.");
+    assertHas(await controller.result(), { status: "closed", result: "Built." });
+    assert.equal(await isShown(), false);
+    await controller.say("It is built.");
+    assert.ok(await isShown());
+    controller.always({ text: "As I said." });
+  });
 
   scenario("on-codex waits for a child of Codex's own spawn_agent", async (gateway) => {
     const [controller, child] = [await controllerOn(gateway, "on-codex"), new Session(gateway)];

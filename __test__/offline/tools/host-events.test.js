@@ -84,6 +84,14 @@ describe("a message to the caller", () => {
     });
   }
 
+  test("leaves the wait alone on claude-cli, which the host cannot steer", async (t) => {
+    const config = { agents: { defaults: { models: { "anthropic/any": { agentRuntime: { id: "claude-cli" } } } } } };
+    const { turn, spawn } = controller(t, { config });
+    spawn();
+    turn.receive("Stop that.");
+    assertFields(await turn.wait(OUTLASTING), { status: "timeout", woke_for: undefined });
+  });
+
   test("is not due merely because the host was too busy to decide on it", async (t) => {
     const { state, turn, spawn } = controller(t);
     const child = spawn();

@@ -101,37 +101,52 @@ impl Harness {
         [listed.unwrap_or(&agents["entries"][&self.agent_id]), &agents["defaults"]]
     }
 
-    /// The tool's context does not name the harness. OpenAI's models run under Codex unless told otherwise.
-    fn may_be_codex(&self) -> bool {
-        let scopes = self.agent_scopes();
+    /// OpenClaw keeps a message to a turn on `claude-cli` until that turn has ended.
+    pub fn can_be_steered(&self) -> bool {
+        let is_claude_cli =
+            |(provider, model)| self.pinned_runtime(provider, model).unwrap_or(provider) == "claude-cli";
+        self.context_tokens.is_some() || !self.model().is_some_and(is_claude_cli)
+    }
+
+    /// The provider, and the model's own id.
+    fn model(&self) -> Option<(&str, &str)> {
         let active = self.active_model["provider"]
             .as_str()
             .map(|provider| (provider, self.active_model["modelId"].as_str().unwrap_or_default()));
-        let configured = || {
-            scopes
-                .iter()
+        active.or_else(|| {
+            self.agent_scopes()
+                .into_iter()
                 .find_map(|scope| scope["model"].as_str().or(scope["model"]["primary"].as_str()))?
                 .split_once('/')
-        };
-        let Some((provider, model)) = active.or_else(configured) else { return true };
+        })
+    }
 
+    /// The harness that the config names for a model.
+    fn pinned_runtime(&self, provider: &str, model: &str) -> Option<&str> {
+        let scopes = self.agent_scopes();
         let of_provider = &self.config["models"]["providers"][provider];
         let of_model =
             of_provider["models"].as_array().and_then(|models| models.iter().find(|entry| entry["id"] == model));
-        let per_model =
-            scopes.iter().flat_map(|scope| [model, "*"].map(|model| &scope["models"][format!("{provider}/{model}")]));
+        let per_model = scopes
+            .into_iter()
+            .flat_map(|scope| [model, "*"].map(|model| &scope["models"][format!("{provider}/{model}")]));
         let pinned =
             per_model.chain(of_model).chain([of_provider]).find_map(|settings| settings["agentRuntime"]["id"].as_str());
-        let is_codex = |runtime: &Value| runtime.as_str().is_some_and(|id| id.contains("codex"));
-        match pinned {
-            Some(runtime) if runtime != "auto" => runtime.contains("codex"),
-            _ => {
-                ["openai", "openai-codex", "codex"].contains(&provider)
-                    || scopes.iter().any(|scope| {
-                        is_codex(&scope["agentRuntime"]["id"]) || is_codex(&scope["embeddedHarness"]["runtime"])
-                    })
-            }
+        pinned.filter(|runtime| *runtime != "auto")
+    }
+
+    /// The tool's context does not name the harness. OpenAI's models run under Codex unless told otherwise.
+    fn may_be_codex(&self) -> bool {
+        let Some((provider, model)) = self.model() else { return true };
+        if let Some(runtime) = self.pinned_runtime(provider, model) {
+            return runtime.contains("codex");
         }
+        let is_codex = |runtime: &Value| runtime.as_str().is_some_and(|id| id.contains("codex"));
+        ["openai", "openai-codex", "codex"].contains(&provider)
+            || self
+                .agent_scopes()
+                .iter()
+                .any(|scope| is_codex(&scope["agentRuntime"]["id"]) || is_codex(&scope["embeddedHarness"]["runtime"]))
     }
 }
 

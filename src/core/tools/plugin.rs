@@ -38,6 +38,7 @@ pub struct ToolReply {
 pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setup: CallSetup) -> Result<ToolReply> {
     let arguments: Arguments = parse(tidy(arguments, false))?;
     setup.longest = wait_for_siblings(gateway, arguments.codex_timeout).await?;
+    setup.interrupt = setup.interrupt.filter(|_| gateway.harness.can_be_steered());
     let for_own_run = CallSetup::new(setup.engine.clone(), setup.home.clone());
     let options = arguments.options(&gateway.config)?;
     let targets = arguments.targets(&options)?;
