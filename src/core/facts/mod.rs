@@ -14,7 +14,7 @@ pub use self::message::{
     Body, Message, ModelReply, Prompt, Receipt, Reported, Speech, Stop, ToolCall, ToolResult, Transcript,
 };
 pub use self::records::{
-    AcpxRecord, AgentLog, AgentTurn, Announce, Collector, Gateway, Lifecycle, Origin, QueuedInput, RegistryRow,
+    AcpxRecord, AgentLog, AgentTurn, Announce, Audit, Collector, Gateway, Lifecycle, Origin, QueuedInput, RegistryRow,
     Session, Stage, Status, Task, TaskKind,
 };
 use crate::key::SessionKey;

@@ -196,6 +196,16 @@ pub struct AgentTurn {
     pub tool_calls: usize,
 }
 
+/// What the host's audit log says of a turn.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Audit {
+    NoEnd,
+    /// It failed or timed out.
+    EndedBadly(End),
+    /// The log calls a yield a success too, and gives no reasons, so the transcript says more.
+    EndedOtherwise,
+}
+
 /// What Codex's or Claude's own log says of one run.
 #[derive(Debug, Clone, PartialEq, Default)]
 pub struct AgentLog {

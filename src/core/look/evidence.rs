@@ -22,7 +22,7 @@ pub fn gather(disk: &mut Disk, layout: &Layout, facts: &Facts, mut run: Run, dep
         && !run.has_row()
         && let Some(id) = run.last_turn().iter().rev().find_map(|message| message.run_id.as_ref())
     {
-        run.audited_end = audit::bad_end(disk, layout, &facts.key, id)?;
+        run.audit = audit::read(disk, layout, &facts.key, id)?;
     }
     run.displaced_at = facts.displaced_at();
     let has_session = facts.session.is_some();

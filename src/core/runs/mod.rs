@@ -32,7 +32,8 @@ pub fn build(facts: &Facts) -> Vec<Run> {
     note_next_turns(&mut runs, facts);
     let mut next_began_at = None;
     for run in runs.iter_mut().rev() {
-        stray_ends::remove(run, next_began_at, facts);
+        run.next_began_at = next_began_at;
+        stray_ends::remove(run, facts);
         repair::correct_outcome(run, facts);
         next_began_at = run.first_message_at().or(next_began_at);
     }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::facts::{
-    AcpxRecord, AgentLog, Body, End, Lifecycle, Message, Prompt, QueuedInput, RegistryRow, Speech, Stage, Status, Stop,
-    Task, TaskKind, Usage,
+    AcpxRecord, AgentLog, Audit, Body, End, Lifecycle, Message, Prompt, QueuedInput, RegistryRow, Speech, Stage,
+    Status, Stop, Task, TaskKind, Usage,
 };
 use crate::key::RunId;
 use crate::time::Time;
@@ -32,12 +32,14 @@ pub struct Run {
     pub queued: Option<QueuedInput>,
     pub record: Option<Arc<AcpxRecord>>,
     pub log: Option<AgentLog>,
-    /// A failure or a timeout in the host's audit log, which is read only when the run has no other record left.
-    pub audited_end: Option<End>,
+    /// Read only when the run has no other record left.
+    pub audit: Option<Audit>,
     /// The entry's usage and model, while this is the session's latest run.
     pub usage: Option<Usage>,
     pub model: Option<Arc<str>>,
     pub next_turn: Option<NextTurn>,
+    /// When the run after it wrote its first message.
+    pub next_began_at: Option<Time>,
     /// The host may take its timeout for a crash, and start it again.
     pub may_be_revived: bool,
     /// The host has noted that someone stopped it.

@@ -3,22 +3,20 @@
 use super::Run;
 use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, Status, Task, TaskKind};
 use crate::key::RunId;
-use crate::time::Time;
 
-/// `next_began_at` is when the run after it wrote its first message.
-pub fn remove(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
-    of_later_run(run, next_began_at, facts);
+pub fn remove(run: &mut Run, facts: &Facts) {
+    of_later_run(run, facts);
     of_earlier_run(run, facts);
     after_reset(run);
 }
 
 /// On 2026.7 and 2026.8 the spawn's task row takes on the end and the text of each later run of its session.
 /// On 2026.7 so can its registry row, if a message was queued behind it.
-fn of_later_run(run: &mut Run, next_began_at: Option<Time>, facts: &Facts) {
+fn of_later_run(run: &mut Run, facts: &Facts) {
     let own = run.task(TaskKind::Turn).and_then(|task| task.end.clone());
     let own_at = own.as_ref().and_then(|own| own.at);
     if let (Some(end), Some(own), Some(began)) =
-        (run.registry.as_mut().and_then(|row| row.end.as_mut()), own, next_began_at)
+        (run.registry.as_mut().and_then(|row| row.end.as_mut()), own, run.next_began_at)
         && own.at <= Some(began)
         && end.at > Some(began)
     {

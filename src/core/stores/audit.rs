@@ -2,12 +2,12 @@
 
 use crate::Result;
 use crate::disk::Disk;
-use crate::facts::{End, Outcome};
+use crate::facts::{Audit, End, Outcome};
 use crate::home::Layout;
 use crate::key::{RunId, SessionKey};
 
-/// The turn's end, if it failed or timed out. The log has no reasons, and calls a yield a success.
-pub fn bad_end(disk: &mut Disk, layout: &Layout, key: &SessionKey, id: &RunId) -> Result<Option<End>> {
+/// `None` if there is no such log.
+pub fn read(disk: &mut Disk, layout: &Layout, key: &SessionKey, id: &RunId) -> Result<Option<Audit>> {
     let state = layout.database(disk, &layout.state_database())?;
     let columns = ["sequence", "run_id", "action", "session_key", "status", "occurred_at"];
     let Some(state) = state.filter(|state| columns.iter().all(|column| state.has_column("audit_events", column)))
@@ -18,11 +18,13 @@ pub fn bad_end(disk: &mut Disk, layout: &Layout, key: &SessionKey, id: &RunId) -
     let sql = "SELECT session_key, status, occurred_at FROM audit_events \
                WHERE run_id = ?1 AND action = 'agent.run.finished' ORDER BY sequence DESC";
     let found = disk.query(&state, sql, &[(&**id).into()])?;
-    let Some(row) = found.rows.iter().find(|row| row[0].bytes() == Some(key.as_bytes())) else { return Ok(None) };
+    let Some(row) = found.rows.iter().find(|row| row[0].bytes() == Some(key.as_bytes())) else {
+        return Ok(Some(Audit::NoEnd));
+    };
     let outcome = match row[1].bytes() {
         Some(b"failed" | b"blocked") => Outcome::Failed,
         Some(b"timed_out") => Outcome::TimedOut,
-        _ => return Ok(None),
+        _ => return Ok(Some(Audit::EndedOtherwise)),
     };
-    Ok(Some(End { at: row[2].time(), outcome, error: None }))
+    Ok(Some(Audit::EndedBadly(End { at: row[2].time(), outcome, error: None })))
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::answer;
 use super::outcome::{EndSource, Ending};
 use super::unfinished::{Children, Phase};
-use crate::facts::{Collector, Message, Outcome, Stage, Status, Stop};
+use crate::facts::{Answer, Audit, Collector, Message, Outcome, Prompt, Stage, Status, Stop};
 use crate::runs::{NextTurn, Run};
 use crate::time::Time;
 
@@ -38,7 +38,7 @@ pub(super) struct Case<'a> {
     pub children: &'a Children,
 }
 
-pub const HOLDS: [Hold; 15] = [
+pub const HOLDS: [Hold; 16] = [
     Hold {
         name: "announce",
         due: "Its children have ended, and the turn that tells it so is to come.",
@@ -172,6 +172,20 @@ pub const HOLDS: [Hold; 15] = [
                 Some(at)
             }
             _ => None,
+        },
+    },
+    Hold {
+        name: "audit",
+        due: "The next turn has begun after one that has no answer, and the audit log gets a failure 15 s late.",
+        releases: "from 2026.8",
+        window: NEXT_TURN,
+        phase: Phase::Running,
+        since: |case| {
+            // 2026.9 can take a silent reply to `sessions_send` for a failure.
+            let is_silent = matches!(case.run.opening, Some(Prompt::Sent(_)))
+                && case.run.last_message().and_then(Message::answer) == Some(Answer::Silent);
+            let is_open = case.run.audit == Some(Audit::NoEnd) && (is_silent || case.is(Outcome::Cancelled));
+            case.run.next_began_at.filter(|_| is_open)
         },
     },
     Hold {

@@ -1,6 +1,6 @@
 //! Whether a run has ended, and how. Each source has its say, in the order of `PRECEDENCE`.
 
-use crate::facts::{Body, Collector, End, Message, Outcome, Status, Stop, TaskKind};
+use crate::facts::{Audit, Body, Collector, End, Message, Outcome, Status, Stop, TaskKind};
 use crate::runs::{NextTurn, Run};
 use crate::time::Time;
 
@@ -39,7 +39,7 @@ const PRECEDENCE: [(EndSource, Ask); 11] = [
     (EndSource::Entry, entry),
     (EndSource::Task, task),
     (EndSource::Queue, queue),
-    (EndSource::Audit, |run| run.audited_end.clone().map(SourceSays::Ended)),
+    (EndSource::Audit, audit),
     (EndSource::Transcript, transcript),
     (EndSource::AcpxRecord, acpx_record),
 ];
@@ -156,6 +156,10 @@ fn queue(run: &Run) -> Option<SourceSays> {
         outcome: Outcome::Cancelled,
         error,
     })))
+}
+
+fn audit(run: &Run) -> Option<SourceSays> {
+    if let Some(Audit::EndedBadly(end)) = &run.audit { Some(SourceSays::Ended(end.clone())) } else { None }
 }
 
 fn transcript(run: &Run) -> Option<SourceSays> {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{Child, Evidence, Verdict, holds, judge};
 use crate::facts::{
-    AcpxRecord, AgentLog, AgentTurn, Announce, Answer, Body, Collector, End, Facts, Gateway, Lifecycle, Message,
+    AcpxRecord, AgentLog, AgentTurn, Announce, Answer, Audit, Body, Collector, End, Facts, Gateway, Lifecycle, Message,
     ModelReply, Origin, Outcome, Prompt, RegistryRow, Session, Stage, Status, Stop, Task, TaskKind,
 };
 use crate::runs::{self, Which};
@@ -34,12 +34,13 @@ struct Moment {
     facts: Facts,
     gateway: Gateway,
     log: Option<AgentLog>,
+    audit: Option<Audit>,
     children: Vec<Moment>,
 }
 
 impl Moment {
     fn of(facts: Facts) -> Self {
-        Self { facts, gateway: Gateway::Unknown, log: None, children: Vec::new() }
+        Self { facts, gateway: Gateway::Unknown, log: None, audit: None, children: Vec::new() }
     }
 
     fn running() -> Self {
@@ -139,7 +140,12 @@ impl Moment {
         let child =
             |child: &Self| Child { row: child.facts.registry[0].clone(), evidence: child.evidence(&Which::Newest) };
         let (children, has_session) = (self.children.iter().map(child).collect(), self.facts.session.is_some());
-        let run = runs::Run { log: self.log.clone(), displaced_at: self.facts.displaced_at(), ..run };
+        let run = runs::Run {
+            log: self.log.clone(),
+            audit: self.audit.clone(),
+            displaced_at: self.facts.displaced_at(),
+            ..run
+        };
         Some(Evidence { run, children, gateway: self.gateway, approvals: Vec::new(), has_session })
     }
 
@@ -215,6 +221,10 @@ fn every_hold_lasts_for_a_bounded_time() {
         moment.facts.registry.clear();
         moment.facts.session = Some(started(ENDED));
     });
+    let overtaken = Moment::running().said(Stop::ToolUse, "").followed_up().with(|moment| {
+        moment.facts.registry.clear();
+        moment.audit = Some(Audit::NoEnd);
+    });
     let reset = built().with(|moment| {
         moment.facts.transcript.is_blank = true;
         moment.facts.session.get_or_insert_default().updated_at = Some(at(ENDED));
@@ -232,6 +242,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         ("stop", Moment::running().ended(Outcome::TimedOut), "Running", "TimedOut"),
         ("restart", built().with_row(|row| row.stage = Stage::Restarting), "Running", BUILT),
         ("recovery", crashed, "Running", "Cancelled"),
+        ("audit", overtaken, "Running", "Cancelled"),
         ("queued send", built().with(|moment| moment.facts.has_unread_send = true), "Running", BUILT),
         ("acpx prompt", built().with(|moment| moment.facts.records.push(prompted)), "Running", BUILT),
         ("empty record", only(AcpxRecord { is_placeholder: true, ..closed_record() }), "Running", "Unknown Empty"),
