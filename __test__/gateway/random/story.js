@@ -137,8 +137,8 @@ export class Story {
   /** Once the model is being asked, the run is at work by any target. */
   async #watch(run) {
     await run.think();
-    // Before 2026.9 a busy gateway can ask the model before it has written anything of a person's turn.
-    if (!since(this.gateway.release, "2026.9") && ["chat", "http"].includes(run.script.start)) {
+    // Before 2026.9 a busy gateway can ask the model before it has written anything of a turn that has no row.
+    if (!since(this.gateway.release, "2026.9") && (run.script.start === "chat" || this.script.kind === "chat")) {
       await this.judge.expectSoon(run, { status: "running" });
     }
     await this.judge.checkRunning(run);

@@ -184,6 +184,22 @@ test("2026.7: an abort that is recorded once more is no run of its own", async (
   assertFields(await wait(state, session, { after, timeoutSeconds: 0.01 }), { status: "timeout" });
 });
 
+test("2026.5: what the host writes for a run after its reset hides that run from no key", async (t) => {
+  const state = scratch(t, "2026.5");
+  const session = state.ago(90, () => state.session().useTool());
+  const { id } = session;
+  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  const { run_id } = await check(state, session);
+  state.ago(80, () => session.reset());
+  const at = Date.now() - 75_000;
+  state.ago(75, () => session.writeEntry({ status: "timeout", startedAt: at, endedAt: at }));
+  assertFields(await check(state, session), { ...cancelled, run_id });
+  Object.assign(session, { id, events: [] });
+  state.ago(70, () => session.writeReply("Let me look first.", { api: "cli" }));
+  state.ago(60, () => session.reset());
+  assertFields(await check(state, session), { ...cancelled, run_id });
+});
+
 test("2026.7: a key finds its last run after two resets", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool());

@@ -13,9 +13,13 @@ pub fn attach_receipts(turns: &mut [Run], facts: &Facts) {
 }
 
 pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
-    let Some(lifecycle) = facts.lifecycle().filter(|lifecycle| !is_left_running(lifecycle, turns, facts)) else {
+    let Some(lifecycle) = facts.lifecycle() else { return };
+    // After a reset, a repeated abort is that of a turn in the transcript before.
+    if is_left_running(lifecycle, turns, facts)
+        || (has_no_span(lifecycle) && facts.transcript.is_blank && turns.is_empty())
+    {
         return;
-    };
+    }
     let index = turn_of_lifecycle(turns, lifecycle, facts).unwrap_or_else(|| {
         // Up to 2026.7 the host may take a heartbeat that said nothing out of the transcript again.
         let was_pruned =
@@ -45,6 +49,12 @@ fn is_left_running(lifecycle: &Lifecycle, turns: &[Run], facts: &Facts) -> bool 
     lifecycle.status == Status::Running && lifecycle.run_id.is_none() && turns.iter().enumerate().any(has_failed)
 }
 
+/// A turn that is slow to stop has its abort recorded once more, by when the host has forgotten its start.
+fn has_no_span(lifecycle: &Lifecycle) -> bool {
+    let is_abort = lifecycle.aborted || lifecycle.status == Status::Ended(Outcome::TimedOut);
+    is_abort && lifecycle.ended_at.is_some() && lifecycle.started_at == lifecycle.ended_at
+}
+
 fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts) -> Option<usize> {
     let is_named = |turn: &Run| match &lifecycle.run_id {
         Some(id) => turn.ids.contains(id),
@@ -68,8 +78,7 @@ fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts) -> Opt
     let is_open = turn.registry.as_ref().is_some_and(|row| row.end.is_none())
         || (turn.ended_at().is_none()
             && turn.last_message().is_none_or(|last| last.prompt().is_some() || last.at.is_none()));
-    // A turn that is slow to stop has its abort recorded once more, by when the host has forgotten its start.
-    let is_repeated_abort = lifecycle.aborted && lifecycle.started_at == ended_at && turn.was_aborted();
+    let is_repeated_abort = has_no_span(lifecycle) && turn.was_aborted();
     let was_over = !is_open && !is_repeated_abort && turn.ended_at().max(turn.last_message_at()) < lifecycle.started_at;
     let has_other_id = lifecycle.run_id.is_some() && (turn.reply_id().is_some() || turn.has_row());
     (!was_over && !has_other_id).then_some(index)

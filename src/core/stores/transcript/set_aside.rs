@@ -54,6 +54,11 @@ fn first_line(disk: &mut Disk, path: &Path) -> Result<FirstLine> {
     Ok(line.and_then(|line| json::object(&json::text(&line)).ok()).unwrap_or_default())
 }
 
+fn first_message(disk: &mut Disk, path: &Path) -> Result<Option<Message>> {
+    let first = disk.derived(path, |file, _| Ok(lines(file).find_map(|line| event::parse(&line).ok()?)))?;
+    Ok(first.and_then(|first| Option::clone(&first)))
+}
+
 fn lines(file: impl Read) -> impl Iterator<Item = Vec<u8>> {
     BufReader::new(file.take(limits::EVENT_BYTES as u64)).split(b'\n').map_while(Result::ok)
 }
@@ -73,7 +78,10 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
     // Only a transcript that has had a run has a trace, which names its session.
     for (_, path) in nearest_first {
         let id = path.file_name().and_then(|name| name.to_str()?.split_once(".jsonl.")).map_or("", |(id, _)| id);
-        if first_line(disk, &folder.join(format!("{id}.trajectory.jsonl")))?.session_key.as_ref() == Some(key) {
+        let is_own =
+            first_line(disk, &folder.join(format!("{id}.trajectory.jsonl")))?.session_key.as_ref() == Some(key);
+        // After a reset 2026.5 can begin the same file again, with nothing but a copy of the run's narration.
+        if is_own && first_message(disk, path)?.is_some_and(|first| first.prompt().is_some()) {
             return Ok(Some(path.clone()));
         }
     }
@@ -89,10 +97,7 @@ pub fn by_deletion(disk: &mut Disk, folder: &Path, tasks: &[Task], reach: Reach)
     let mut matching = Vec::new();
     for (deleted_at, path) in files_named(disk, folder, ".jsonl.deleted.")? {
         if deleted_at >= task.created_at && deleted_at < ended_at + DELETED_WITHIN {
-            let opening = disk.derived(&path, |file, _| Ok(lines(file).find_map(|line| event::parse(&line).ok()?)))?;
-            if opening.is_some_and(|opening| {
-                Option::as_ref(&opening).is_some_and(|first| is_prompt_of(first, task, ended_at))
-            }) {
+            if first_message(disk, &path)?.is_some_and(|first| is_prompt_of(&first, task, ended_at)) {
                 matching.extend(jsonl::read(disk, &path, reach)?);
             }
         }
