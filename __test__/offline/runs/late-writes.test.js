@@ -378,3 +378,15 @@ for (const layout of LAYOUTS) {
     assertFields(await wait(state, child, { after }), { ...cancelled, run_id: report.run_id });
   });
 }
+
+test("2026.7: a follow-up does not take on the failure of the one before it", async (t) => {
+  const state = scratch(t, "2026.7");
+  const child = state.ago(90, () => state.spawn().finish("First."));
+  state.ago(60, () => child.followUp().writeReply([], { stopReason: "error", errorMessage: "The provider refused." }));
+  state.ago(50, () => child.followUp().useTool());
+  child.endedAt = Date.now() - 60_000;
+  child.writeRunEnd("error", { error: "The provider refused." });
+  await assertUnfinished(state, child);
+  state.ago(40, () => child.reset());
+  assertFields(await check(state, child), cancelled);
+});

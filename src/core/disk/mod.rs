@@ -128,6 +128,12 @@ impl Disk {
         })
     }
 
+    /// For a passing trouble with a file, which a store that goes on without that file would get wrong.
+    pub fn spoil_reading(&mut self, error: Error) -> Error {
+        self.readers.spoil_reading(error.clone());
+        error
+    }
+
     /// What `read` touches is looked at on a slow timer instead of being watched.
     pub fn unwatched<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
         let before = std::mem::replace(&mut self.reading.is_unwatched, true);

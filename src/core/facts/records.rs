@@ -125,6 +125,8 @@ pub struct Session {
     pub agent_session_id: Option<String>,
     /// Its model is Claude, which may be run through the `claude` program.
     pub is_run_by_claude: bool,
+    /// When it was made, or last reset.
+    pub begun_at: Option<Time>,
     pub updated_at: Option<Time>,
     pub lifecycle: Option<Lifecycle>,
     /// The messages that await their turn, oldest first. `None` where the host keeps them only in memory.

@@ -53,9 +53,11 @@ pub fn has_unread_send(disk: &mut Disk, layout: &Layout, facts: &Facts) -> bool 
         let ended_at = row.end.as_ref()?.at.max(lifecycle.ended_at)?;
         let matters =
             ended_at.is_within(NEXT_TURN_OR_FAILURE, Time::now()) || exchange::failed_after_success(lifecycle, facts);
-        let senders = matters.then(|| messages_since(disk, layout, parent, row.created_at))?.ok()?;
+        // What was sent before a reset went to another transcript.
+        let since = facts.session.as_ref()?.begun_at.max(Some(row.created_at))?;
+        let senders = matters.then(|| messages_since(disk, layout, parent, since))?.ok()?;
         Some(exchange::has_unread(&facts.key, &senders, || {
-            messages_since(disk, layout, &facts.key, row.created_at).unwrap_or_default()
+            messages_since(disk, layout, &facts.key, since).unwrap_or_default()
         }))
     };
     has_unread() == Some(true)

@@ -65,7 +65,7 @@ fn newest(runs: &[Run], gateway: impl FnOnce() -> Gateway) -> Option<usize> {
     runs.iter()
         .rposition(|run| run.stage() == Some(Stage::Paused) && !run.was_reset())
         .or(latest)
-        .or(runs.len().checked_sub(1))
+        .or_else(|| runs.iter().rposition(|run| run.opening != Some(Prompt::Exchange)))
 }
 
 fn lasts_until(run: &Run, at: Time) -> bool {

@@ -1,7 +1,7 @@
 //! Takes from a run the ends that the host wrote into its records for another run.
 
 use super::Run;
-use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, Status, Task, TaskKind};
+use crate::facts::{Body, End, Facts, Lifecycle, Message, Origin, Outcome, RegistryRow, Status, Task, TaskKind};
 use crate::key::RunId;
 
 pub fn remove(run: &mut Run, facts: &Facts) {
@@ -33,8 +33,15 @@ fn of_later_run(run: &mut Run, facts: &Facts) {
     run.tasks.retain(|task| !is_stray(task));
 }
 
-/// A session has one entry, so a failure that is recorded late lands on the latest run.
+/// A session has one entry, and its follow-ups share a row, so a failure that is recorded late lands on the latest run.
 fn of_earlier_run(run: &mut Run, facts: &Facts) {
+    let failed_before_it_began = |row: &mut RegistryRow| {
+        let failed_at = row.end.as_ref().filter(|end| end.outcome == Outcome::Failed).and_then(|end| end.at);
+        row.origin == Origin::FollowUp && failed_at.is_some_and(|at| at < row.created_at)
+    };
+    if !run.messages.is_empty() {
+        run.registry.take_if(failed_before_it_began);
+    }
     let Some(failed) = run.lifecycle.take_if(|lifecycle| lifecycle.status == Status::Ended(Outcome::Failed)) else {
         return;
     };

@@ -21,6 +21,8 @@ use crate::time::Time;
 const PROMPT_BYTES: usize = 8192;
 /// From 2026.7 a prompt's idempotency key is its run's id and this.
 pub const PROMPT_KEY_SUFFIX: &str = ":user";
+/// How the prompt ends with which the host asks for an announcement after `sessions_send`.
+pub const ANNOUNCE_STEP: &str = "\nAgent-to-agent announce step.";
 /// Up to 2026.7 only these words mark a prompt that nobody sent.
 const BACKGROUND_PROMPTS: [&str; 3] =
     ["[OpenClaw heartbeat poll]", "[OpenClaw exec completion]", "Read HEARTBEAT.md if it exists"];
@@ -142,7 +144,7 @@ fn prompt(written: WrittenMessage) -> Body {
     let start = &text[..text.floor_char_boundary(PROMPT_BYTES)];
     let from = written.provenance.0.unwrap_or_default();
     let kind = match (from.source_tool.as_deref(), from.source_session_key) {
-        (Some("sessions_send"), _) if text.ends_with("\nAgent-to-agent announce step.") => Prompt::Exchange,
+        (Some("sessions_send"), _) if text.ends_with(ANNOUNCE_STEP) => Prompt::Exchange,
         (Some("sessions_send"), Some(sender)) => return Body::Prompt(Prompt::Sent(sender), text.into()),
         (Some(tool), _)
             if tool == "restart" || tool.ends_with("_recovery") || tool == "subagent_interrupted_resume" =>

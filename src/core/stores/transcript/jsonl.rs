@@ -6,7 +6,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::time::Duration;
 
-use super::{Reach, Tail, event};
+use super::{Reach, Tail, event, trace};
 use crate::disk::{Disk, file};
 use crate::facts::Transcript;
 use crate::time::Time;
@@ -57,12 +57,13 @@ pub fn read(disk: &mut Disk, path: &Path, reach: Reach) -> Result<Option<Transcr
         Reach::LastAnswer => Some(summary.last_answer.clone()),
         _ => file::open(path)?.map(|file| tail(&file, path, reach)).transpose()?,
     };
-    let Some(FileTail { transcript, is_whole }) = file_tail else { return Ok(None) };
+    let Some(FileTail { mut transcript, is_whole }) = file_tail else { return Ok(None) };
     let is_locked = disk.stat(&file::side_file(path, ".lock"))?.is_some();
     let window = if summary.has_had_reply { REWRITTEN_WITHIN } else { NEW_FILE_REWRITTEN_WITHIN };
     if is_locked && !is_whole && disk.stat(path)?.is_some_and(|now| now.modified_at().is_within(window, Time::now())) {
-        return Err(Error::unreadable(path, "OpenClaw is rewriting it"));
+        return Err(disk.spoil_reading(Error::unreadable(path, "OpenClaw is rewriting it")));
     }
+    trace::restore_prompts(disk, path, &mut transcript.messages);
     Ok(Some(Transcript { message_count: summary.last_answer.transcript.message_count, is_locked, ..transcript }))
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
-use super::{Reach, event, jsonl};
+use super::{Reach, event, jsonl, trace};
 use crate::disk::{Disk, json};
 use crate::facts::{Answer, Body, Message, Task, Transcript};
 use crate::key::SessionKey;
@@ -77,9 +77,8 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
     };
     // Only a transcript that has had a run has a trace, which names its session.
     for (_, path) in nearest_first {
-        let id = path.file_name().and_then(|name| name.to_str()?.split_once(".jsonl.")).map_or("", |(id, _)| id);
-        let is_own =
-            first_line(disk, &folder.join(format!("{id}.trajectory.jsonl")))?.session_key.as_ref() == Some(key);
+        let Some(trace) = trace::path_beside(path) else { continue };
+        let is_own = first_line(disk, &trace)?.session_key.as_ref() == Some(key);
         // After a reset 2026.5 can begin the same file again, with nothing but a copy of the run's narration.
         if is_own && first_message(disk, path)?.is_some_and(|first| first.prompt().is_some()) {
             return Ok(Some(path.clone()));
