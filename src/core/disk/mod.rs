@@ -255,6 +255,11 @@ impl Disk {
         })
     }
 
+    /// Brings a folder's listing up to date, whatever events are still on their way.
+    pub fn list_again(&mut self, folder: &Path) -> Result<()> {
+        self.access(|disk| disk.folders.entry(folder.into()).or_default().refresh(folder, false))
+    }
+
     /// Takes in a file event.
     pub fn note_event(&mut self, path: &Path) {
         if let Some(folder) = path.parent().and_then(|parent| self.folders.get_mut(parent)) {

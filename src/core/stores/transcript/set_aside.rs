@@ -20,6 +20,8 @@ const DELETED_WITHIN: Duration = Duration::from_hours(1);
 const WRITTEN_WITHIN: Duration = Duration::from_secs(15);
 /// `sessions.reset` renames the old file and begins the new one in the same step.
 const SAME_STEP: Duration = Duration::from_millis(20);
+/// A listing that file events keep up can still lack that rename when the new file is read.
+const EVENTS_LAG: Duration = Duration::from_secs(5);
 /// How many resets are examined for that of one session.
 const RESETS: usize = 256;
 
@@ -70,6 +72,9 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
     else {
         return Ok(None);
     };
+    if begun_at.is_some_and(|at| at.is_within(EVENTS_LAG, Time::now())) {
+        disk.list_again(folder)?;
+    }
     let resets = files_named(disk, folder, ".jsonl.reset.")?;
     let nearest_first: Vec<_> = match at {
         Some(at) => resets.iter().filter(|(reset_at, _)| *reset_at >= at).take(RESETS).collect(),
@@ -95,10 +100,9 @@ pub fn by_deletion(disk: &mut Disk, folder: &Path, tasks: &[Task], reach: Reach)
     let Some(ended_at) = tasks.iter().filter_map(|task| task.end.as_ref()?.at).max() else { return Ok(None) };
     let mut matching = Vec::new();
     for (deleted_at, path) in files_named(disk, folder, ".jsonl.deleted.")? {
-        if deleted_at >= task.created_at && deleted_at < ended_at + DELETED_WITHIN {
-            if first_message(disk, &path)?.is_some_and(|first| is_prompt_of(&first, task, ended_at)) {
-                matching.extend(jsonl::read(disk, &path, reach)?);
-            }
+        let is_in_time = deleted_at >= task.created_at && deleted_at < ended_at + DELETED_WITHIN;
+        if is_in_time && first_message(disk, &path)?.is_some_and(|first| is_prompt_of(&first, task, ended_at)) {
+            matching.extend(jsonl::read(disk, &path, reach)?);
         }
     }
     if matching.len() > 1 {
@@ -122,4 +126,33 @@ fn agrees_with_copy(transcript: &Transcript, task: &Task) -> bool {
         .rev()
         .find_map(Message::final_text)
         .is_some_and(|answer| answer.trim().starts_with(copied))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+    use crate::disk::database::Program;
+
+    #[test]
+    fn a_reset_is_found_before_its_file_event_has_come() {
+        let folder = std::env::temp_dir().join(format!("sessions-wait-set-aside-{}", std::process::id()));
+        fs::create_dir_all(&folder).unwrap();
+        let set_aside = |id: &str, day: u8| {
+            let path = folder.join(format!("{id}.jsonl.reset.2026-05-{day}T10-00-00.000Z"));
+            fs::write(&path, r#"{"type":"message","message":{"role":"user","content":"Go."}}"#).unwrap();
+            fs::write(trace::path_beside(&path).unwrap(), r#"{"sessionKey":"agent:main:main"}"#).unwrap();
+            path
+        };
+        let disk = &mut Disk::new(&Program::new(PathBuf::new()), false);
+        disk.trust_events(true);
+        disk.names(&folder, "").unwrap();
+        disk.note_event(&set_aside("older", 20));
+
+        let (newer, present) = (set_aside("newer", 21), folder.join("present.jsonl"));
+        fs::write(&present, format!(r#"{{"timestamp":{}}}"#, Time::now().0)).unwrap();
+        assert_eq!(by_reset(disk, &present, &"agent:main:main".into(), None), Ok(Some(newer)));
+        fs::remove_dir_all(folder).unwrap();
+    }
 }
