@@ -78,7 +78,7 @@ impl PluginCall {
             tokio::select! {
                 biased;
                 answer = tools::call_in(&site, mode, arguments, setup) => to_js(&answer?),
-                never = showing, if wants_progress => match never {},
+                never = showing, if wants_progress => never,
             }
         }))
     }

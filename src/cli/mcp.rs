@@ -1,5 +1,6 @@
 //! The two tools over MCP, for setups where the plugin cannot be installed.
 
+use std::future;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -54,11 +55,11 @@ impl ServerHandler for McpServer {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(identity)
     }
 
-    async fn list_tools(
+    fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
-    ) -> Result<ListToolsResult, ErrorData> {
+    ) -> impl Future<Output = Result<ListToolsResult, ErrorData>> {
         let output_schema = takes_structure(&context).then(|| Arc::new(tools::mcp::output_schema()));
         let tools = tools::mcp::definitions(self.all_sessions, self.longest).map(|tool| {
             let annotations = ToolAnnotations::new().read_only(true).open_world(false);
@@ -68,7 +69,7 @@ impl ServerHandler for McpServer {
             tool.output_schema.clone_from(&output_schema);
             tool
         });
-        Ok(ListToolsResult::with_all_items(tools.into()))
+        future::ready(Ok(ListToolsResult::with_all_items(tools.into())))
     }
 
     async fn call_tool(
@@ -90,7 +91,7 @@ impl ServerHandler for McpServer {
             biased;
             outcome = tools::mcp::call(mode, request.arguments.into(), setup) => outcome,
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("The call was cancelled.", None)),
-            never = send_progress(&context, changes) => match never {},
+            never = send_progress(&context, changes) => never,
         };
         Ok(match outcome {
             Ok((text, wakes)) => {
@@ -117,15 +118,12 @@ fn describe(report: &Report) -> String {
     format!("{}: {}{}", words::name(report), words::state_or_need(report), tool.unwrap_or_default())
 }
 
-async fn send_progress(
-    context: &RequestContext<RoleServer>,
-    mut changes: watch::Receiver<String>,
-) -> std::convert::Infallible {
-    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+async fn send_progress(context: &RequestContext<RoleServer>, mut changes: watch::Receiver<String>) -> ! {
+    let Some(token) = context.meta.get_progress_token() else { future::pending::<!>().await };
     let mut count = 0.0;
     loop {
         if let Ok(Err(_)) = tokio::time::timeout(HEARTBEAT, changes.changed()).await {
-            return std::future::pending().await;
+            future::pending::<!>().await;
         }
         count += 1.0;
         let message = changes.borrow_and_update().clone();

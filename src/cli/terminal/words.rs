@@ -32,7 +32,7 @@ pub fn label(report: &Report) -> String {
 
 /// The start of a child's id, which is a target too. Other sessions have none.
 pub fn short_key(report: &Report) -> String {
-    SessionKey::from(report.key()).child_id().map(|id| id[..ID_CHARS].into()).unwrap_or_default()
+    SessionKey::from(report.key()).child_id().map_or_default(|id| id[..ID_CHARS].into())
 }
 
 /// The outcome, else the phase, else the status, as JSON spells it.
@@ -97,7 +97,7 @@ pub fn remarks(report: &Report, home: &Home) -> Vec<String> {
 }
 
 fn at_work(unfinished: &Unfinished) -> Option<String> {
-    let in_tool = unfinished.activity.as_ref().map(|tool| format!(", in {tool}")).unwrap_or_default();
+    let in_tool = unfinished.activity.as_ref().map_or_default(|tool| format!(", in {tool}"));
     match (unfinished.needs, &unfinished.question, unfinished.about.idle_seconds) {
         (Some(Needs::Answer), Some(question), _) => Some(format!("It asks: {question}")),
         (Some(Needs::Answer), None, _) => Some("It has paused for a message.".into()),
@@ -120,5 +120,5 @@ pub fn elapsed(report: &Report) -> String {
 
 pub fn age(report: &Report) -> String {
     let started_at = report.about().and_then(|about| about.started_at);
-    started_at.map(|at| format!("{} ago", duration(Time::now().since(at)))).unwrap_or_default()
+    started_at.map_or_default(|at| format!("{} ago", duration(Time::now().since(at))))
 }

@@ -85,7 +85,7 @@ impl Dependents {
         let names: HashSet<_> = self.new_names.drain(..).chain(written.names.iter().copied()).collect();
         let doubtful = names.into_iter().flat_map(|name| self.checks.range((name, 0)..=(name, usize::MAX)));
         let changed = changed_rows(disk, &source.address(), doubtful.map(|(_, check)| check));
-        changed.map(|(_, followers)| followers).unwrap_or_default()
+        changed.map_or_default(|(_, followers)| followers)
     }
 
     fn compare(&mut self, disk: &mut Disk, source: &Source) -> Result<HashSet<u64>> {

@@ -72,7 +72,7 @@ pub fn failing_call(run: &Run) -> Option<(Arc<str>, usize)> {
             _ => break,
         }
     }
-    Some((repeated?.first()?.name.clone(), count)).filter(|_| count >= LOOP)
+    (count >= LOOP).then_some((repeated?.first()?.name.clone(), count))
 }
 
 pub fn usage(run: &Run) -> Option<Usage> {

@@ -74,7 +74,8 @@ impl Glob {
             return Ok(paths);
         }
         let depth = if self.pattern.as_str().contains("**") { usize::MAX } else { self.rest.iter().count() };
-        let walk = WalkDir::new(&root).min_depth(1).max_depth(depth).follow_links(true).into_iter();
+        // The descriptors are the gateway's, so a deep tree must not take one for each level.
+        let walk = WalkDir::new(&root).min_depth(1).max_depth(depth).max_open(10).follow_links(true).into_iter();
         for (walked, entry) in walk
             .filter_entry(|entry| !entry.path_is_symlink() || is_inside(entry.path(), cwd))
             .take_while(|_| is_wanted.load(Ordering::Relaxed))

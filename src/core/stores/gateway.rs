@@ -70,8 +70,8 @@ fn lock_files(disk: &mut Disk, home: &Home) -> Vec<PathBuf> {
     let owner = Stamp::of(&home.state_dir).ok().flatten().and_then(|stamp| stamp.owner);
     let folder = home.temp_dir.join(owner.map_or_else(|| "openclaw".into(), |uid| format!("openclaw-{uid}")));
     for config in [Some(home.config_file.clone()), real_path(&home.config_file)].into_iter().flatten() {
-        let hash = format!("{:x}", Sha256::digest(config.as_os_str().as_encoded_bytes()));
-        files.push(folder.join(format!("gateway.{}.lock", &hash[..8])));
+        let [a, b, c, d, ..] = Sha256::digest(config.as_os_str().as_encoded_bytes()).0;
+        files.push(folder.join(format!("gateway.{:08x}.lock", u32::from_be_bytes([a, b, c, d]))));
     }
     files.dedup();
     files

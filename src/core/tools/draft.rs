@@ -34,7 +34,7 @@ impl Draft {
             let mut fields = if let Value::Object(fields) = json { fields } else { Fields::new() };
             // `result` holds the same, in a form that can be paged.
             fields.shift_remove("structured");
-            let lasting_name = report.about().map(|about| about.lasting_name.clone()).unwrap_or_default();
+            let lasting_name = report.about().map_or_default(|about| about.lasting_name.clone());
             DraftReport { fields, news_id: report.news_id(), lasting_name }
         };
         Ok(Self { group, entries: reports.into_iter().zip(reply.reports()).map(entry).collect() })

@@ -1,7 +1,6 @@
 //! The one line that the people in a chat see during a wait. It is public, so it holds none of a child's text.
 
 use std::collections::BTreeMap;
-use std::convert::Infallible;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -23,7 +22,7 @@ const LABEL_CHARS: usize = 40;
 type ChildStates = BTreeMap<usize, (String, &'static str)>;
 
 /// Gives the wait's progress callback, and a future that shows the line until it is dropped.
-pub fn line(show: impl Fn(String) + Send) -> (Progress, impl Future<Output = Infallible> + Send) {
+pub fn line(show: impl Fn(String) + Send) -> (Progress, impl Future<Output = !> + Send) {
     let (latest, mut changes) = watch::channel(ChildStates::new());
     let progress: Progress = Box::new(move |position, report| {
         let child = (name(&report).unwrap_or_else(|| format!("child {}", position + 1)), state(&report));

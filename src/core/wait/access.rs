@@ -92,7 +92,7 @@ pub async fn hide_relatives(call: &Call, reports: &mut [Report]) -> Result<()> {
             let spawned_by = if Some(&key) == call.caller() { None } else { parent_of(call, &key).await };
             let is_allowed = may_see(call, vec![Relation { key: key.clone(), spawned_by }]).await? == [true];
             // A caller without an identity may read any child whose key it knows, so it is not given a parent's.
-            about.parent = Some(key).filter(|_| is_allowed && call.caller().is_some());
+            about.parent = (is_allowed && call.caller().is_some()).then_some(key);
         }
         if let Report::Closed(closed) = report {
             let relation = |key: &SessionKey| Relation { key: key.clone(), spawned_by: Some(own_key.clone()) };

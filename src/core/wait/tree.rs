@@ -270,7 +270,7 @@ impl Trees<'_> {
             let runs = self.tracker.runs.values().filter(|run| run.key == *parent);
             let last_end = runs.map(|run| run.result.as_ref()?.as_ref().ok()?.about()?.ended_at).max()?;
             let until = last_end.filter(|at| at > ended_at).map_or(*ended_at + FIRST_ANNOUNCE, |at| at + NEXT_ANNOUNCE);
-            Some((parent, until)).filter(|_| until > Time::now() && until.is_within(FIRST_ANNOUNCE * 2, Time::now()))
+            (until > Time::now() && until.is_within(FIRST_ANNOUNCE * 2, Time::now())).then_some((parent, until))
         })
     }
 

@@ -178,7 +178,8 @@ impl Cell {
 }
 
 pub fn send(pipe: &mut impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut frame = postcard::to_extend(message, vec![0; 4]).map_err(io::Error::other)?;
+    let mut frame = vec![0; 4];
+    postcard::to_extend(message, &mut frame).map_err(io::Error::other)?;
     let length = u32::try_from(frame.len() - 4).map_err(io::Error::other)?;
     frame[..4].copy_from_slice(&length.to_le_bytes());
     pipe.write_all(&frame)?;

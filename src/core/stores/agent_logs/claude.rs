@@ -16,7 +16,7 @@ use crate::time::Time;
 const PROJECT_NAME_CHARS: usize = 200;
 
 pub fn find(disk: &mut Disk, home: &Home, name: &LogName) -> Option<PathBuf> {
-    let project = name.cwd.map(project_name).unwrap_or_default();
+    let project = name.cwd.map_or_default(project_name);
     program_folders(home, &home.claude_home, ".claude").find_map(|folder| {
         let projects = folder.join("projects");
         let candidates = disk.names(&projects, &project.to_lowercase()).ok()?;

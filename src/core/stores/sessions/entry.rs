@@ -117,7 +117,7 @@ pub fn damaged(store: &Path, key: &SessionKey, reason: &str) -> Error {
 
 /// A damaged entry is still listed, so that asking for it gives its error.
 pub fn listing(key: SessionKey, entry: Option<&Entry>) -> Listing {
-    let session = entry.map(|entry| entry.session.clone()).unwrap_or_default();
+    let session = entry.map_or_default(|entry| entry.session.clone());
     let lifecycle = session.lifecycle.as_ref();
     let run = lifecycle.and_then(|lifecycle| lifecycle.run_id.clone().zip(lifecycle.started_at));
     Listing {

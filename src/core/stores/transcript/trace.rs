@@ -54,5 +54,5 @@ fn announce_steps(disk: &mut Disk, transcript: &Path) -> Vec<Time> {
             Ok(events.filter(|event| event.data.prompt.ends_with(ANNOUNCE_STEP)).map(|event| event.ts).collect())
         })
     });
-    steps.and_then(|steps| steps.ok()?).map(|steps| Vec::clone(&steps)).unwrap_or_default()
+    steps.and_then(|steps| steps.ok()?).map_or_default(|steps| Vec::clone(&steps))
 }
