@@ -1,4 +1,4 @@
-// For CommonJS projects. Node loads the same ES module for `require`, from 20.19 and 22.12 on.
+// For CommonJS projects. Node loads the same ES module for `require`.
 import type * as api from "./index.js" with { "resolution-mode": "import" };
 
 export type * from "./index.js" with { "resolution-mode": "import" };

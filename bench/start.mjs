@@ -11,10 +11,10 @@ export default async function* ({ quick }) {
   const [host, { dir, recent }] = [await installHost(NEWEST), await newInstallation()];
   const home = mkdtempSync(join(tmpdir(), "home-"));
   cpSync(dir, join(home, ".openclaw"), { recursive: true });
-  const env = { PATH: host.path, HOME: home, OPENCLAW_OFFLINE: "1", OPENCLAW_NO_AUTO_UPDATE: "1" };
+  const env = { PATH: process.env.PATH, HOME: home, OPENCLAW_OFFLINE: "1", OPENCLAW_NO_AUTO_UPDATE: "1" };
   const run = (program, ...args) => () => timed(() => execFileSync(program, args, { env, stdio: "ignore" }));
   try {
-    const show = run(host.node, host.entry, "tasks", "show", recent.runId);
+    const show = run(process.execPath, host.entry, "tasks", "show", recent.runId);
     const [ours, theirs] = await samplesInTurns(quick ? 3 : 5, run(EXECUTABLE, "check", recent.key), show);
     yield ["`sessions-wait check`, whole process", spread(ours), `\`openclaw tasks show\`: ${spread(theirs)}`, `${times(median(theirs) / median(ours))} faster`];
 

@@ -1,14 +1,11 @@
 // Finds and loads the addon: the one built into this package, else the platform package's.
 import { createRequire } from "node:module";
 
-// An `import` of node:fs would load all of its lazy parts, which takes longer than a first check.
 const require = createRequire(import.meta.url);
-/** @type {typeof import("node:fs")} */
-const { existsSync, readFileSync } = require("node:fs");
-/** @type {typeof import("node:path")} */
-const { dirname, join } = require("node:path");
-/** @type {typeof import("node:url")} */
-const { fileURLToPath } = require("node:url");
+// An `import` of node:fs would load all of its lazy parts, which takes longer than a first check.
+const { existsSync, readFileSync } = process.getBuiltinModule("node:fs");
+const { dirname, join } = process.getBuiltinModule("node:path");
+const { fileURLToPath } = process.getBuiltinModule("node:url");
 
 /**
  * @typedef {(handler: string, json: string) => Promise<string>} Listener

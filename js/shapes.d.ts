@@ -23,6 +23,9 @@ export type WokeFor = "message" | "question" | "approval" | "idle" | "queued";
  * The state of one session. `timeout` comes from a wait and `running` from a check: both mean "still at work".
  */
 export type Report =
+  /**
+   * What is said of every session that was found.
+   */
   | {
       status: "closed";
       outcome: Outcome;
@@ -102,6 +105,9 @@ export type Report =
        */
       result?: string | null;
     }
+  /**
+   * What is said of every session that was found.
+   */
   | {
       status: "timeout";
       phase: Phase;
@@ -153,6 +159,9 @@ export type Report =
       timeout_seconds: number;
       last_closed: boolean;
     }
+  /**
+   * What is said of every session that was found.
+   */
   | {
       status: "running";
       phase: Phase;
@@ -211,6 +220,9 @@ export type Report =
       candidates?: string[];
       hint?: string;
     }
+  /**
+   * Only in a group or a list, where one bad target must not spoil the others.
+   */
   | {
       status: "error";
       session_key: string;

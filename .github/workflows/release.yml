@@ -21,7 +21,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 24
+          node-version: 26
       - run: rustup update stable
       - run: npm run lint
       - run: npm test
@@ -48,8 +48,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          # Without glibc the tests need Node's own SQLite.
-          node-version: ${{ endsWith(matrix.platform, 'gnu') && 20 || 22 }}
+          node-version: 26
       - run: rustup update --no-self-update stable && rustup target add ${{ matrix.target }}
       - if: runner.os == 'Linux'
         run: |
@@ -60,7 +59,7 @@ jobs:
       - if: ${{ !endsWith(matrix.platform, 'musl') }}
         run: bash -c "$TEST"
       - if: endsWith(matrix.platform, 'musl')
-        run: docker run --rm --volume "$PWD:/repo" --workdir /repo node:22-alpine sh -c "$TEST"
+        run: docker run --rm --volume "$PWD:/repo" --workdir /repo node:26-alpine sh -c "$TEST"
       - if: runner.os != 'Linux'
         run: cargo test --locked --package sessions-wait --test read_only
       - uses: actions/upload-artifact@v4
@@ -80,7 +79,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 24
+          node-version: 26
       - run: test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"
       - uses: actions/download-artifact@v5
         with:

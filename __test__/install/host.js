@@ -29,4 +29,4 @@ export async function assertWaits(gateway) {
 
 /** What `npm run plugin:install` does once the plugin is built. Gives what it printed. */
 export const installFromCheckout = (gateway) =>
-  runOk(gateway.host.node, ["scripts/install-plugin.mjs"], { cwd: ROOT, env: withOpenClaw(gateway) });
+  runOk(process.execPath, ["scripts/install-plugin.mjs"], { cwd: ROOT, env: withOpenClaw(gateway) });

@@ -27,9 +27,7 @@ test("the tarball brings no other package", () => {
   assert.deepEqual(installed, ["openclaw-sessions-wait"]);
 });
 
-test(`the library waits on this Node, ${process.version}`, () => assertWaitsFrom(project, process.execPath, gateway));
-
-test("the library waits on the gateway's Node", () => assertWaitsFrom(project, gateway.host.node, gateway));
+test("the library waits on Node", () => assertWaitsFrom(project, process.execPath, gateway));
 
 test("the library waits on Bun", async () => assertWaitsFrom(project, await installBun(), gateway));
 

@@ -1,7 +1,7 @@
 // No gateway on PostgreSQL can be run here, so a real one's rows are copied there as they change.
 import { join } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 import { after, test } from "node:test";
-import Sqlite from "libsql";
 import { NEWEST, startGateway } from "../gateway/rig/index.js";
 import { replaceFile } from "../support/files.js";
 import { assertFields, begin, ok, scratchFolder, wait } from "../support/harness.js";
@@ -12,15 +12,17 @@ const STORES = ["agents/main/agent/openclaw-agent.sqlite", "state/openclaw.sqlit
 
 /** Gives `read()`, which takes a snapshot of a SQLite file and gives the function that brings its copy up to that. */
 function mirror(server, from, to) {
-  const sqlite = new Sqlite(from, { timeout: 10_000 });
+  const sqlite = new DatabaseSync(from, { timeout: 10_000 });
   const tables = tablesOf(sqlite).filter(({ name, key }) => key.length > 0 && /^(session|transcript|subagent|task|cron)/.test(name));
   const schema = new Schema(server, storeAt(from), tables);
   schema.anchorAt(to);
-  const identity = (name, row) => JSON.stringify([name, row], (_, value) => (value instanceof ArrayBuffer ? Buffer.from(value).toString("hex") : value));
+  const identity = (name, row) => JSON.stringify([name, row], (_, value) => (value instanceof Uint8Array ? value.toHex() : value));
   const rowsOf = ({ name }) => sqlite.prepare(`SELECT * FROM ${name}`).all().map((row) => [identity(name, row), [name, row]]);
   let copied = new Map();
   return () => {
-    const rows = new Map(sqlite.transaction(() => tables.flatMap(rowsOf))());
+    sqlite.exec("BEGIN");
+    const rows = new Map(tables.flatMap(rowsOf));
+    sqlite.exec("COMMIT");
     return () => {
       schema.hold();
       for (const [id, [name, row]] of copied) if (!rows.has(id)) schema.removeRow(name, row);

@@ -1,8 +1,8 @@
 // Moves SQLite stores to PostgreSQL in the form that `openclaw database port` gives them.
 import { randomUUID } from "node:crypto";
-import { mkdirSync, mkdtempSync, renameSync, rmSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import Sqlite from "libsql";
+import { mkdirSync, renameSync, rmSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import { DatabaseSync } from "node:sqlite";
 
 const TYPES = { INTEGER: "bigint", INT: "bigint", REAL: "double precision", BLOB: "bytea" };
 const quoted = (name) => `"${name}"`;
@@ -87,7 +87,7 @@ export class Schema {
   /** Puts the SQLite file that stands for this schema at `path`, in one rename. */
   anchorAt(path, { storeId = this.storeId, name = this.name } = {}) {
     mkdirSync(dirname(path), { recursive: true });
-    const stub = new Sqlite(`${path}.new`);
+    const stub = new DatabaseSync(`${path}.new`);
     stub.exec(`CREATE TABLE openclaw_engine_anchor (store_id TEXT NOT NULL, engine TEXT NOT NULL, schema TEXT NOT NULL);
       INSERT INTO openclaw_engine_anchor VALUES ('${storeId}', 'postgres', '${name}')`);
     stub.close();
@@ -104,7 +104,7 @@ export const storeAt = (path) => (basename(path) === "openclaw.sqlite" ? "state"
 
 /** Copies the database in `file` into a new schema. */
 export function copyToPostgres(server, file) {
-  const sqlite = new Sqlite(file);
+  const sqlite = new DatabaseSync(file);
   const tables = tablesOf(sqlite);
   const schema = new Schema(server, storeAt(file), tables);
   schema.hold();
@@ -118,11 +118,8 @@ export function copyToPostgres(server, file) {
 
 /** Ports a `Database` of the builders, whose later writes then go to PostgreSQL. */
 export function port(server, database) {
-  // libsql keeps a file open after a statement has been prepared on it, so a copy is read.
-  const copy = join(mkdtempSync(join(server.folder, "port-")), basename(database.path));
-  database.exec(`VACUUM INTO '${copy}'`);
   database.close();
-  const schema = copyToPostgres(server, copy);
+  const schema = copyToPostgres(server, database.path);
   schema.anchorAt(database.path);
   for (const method of ["exec", "put", "remove", "hold", "release"]) database[method] = schema[method].bind(schema);
   return schema;

@@ -1,9 +1,6 @@
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
-import { platform } from "../../js/native.js";
-
-// libsql stands in for the SQLite that Node 20 lacks. It reads freed memory as it closes, which only glibc forgives.
-const Sqlite = platform().endsWith("gnu") ? (await import("libsql")).default : (await import("node:sqlite")).DatabaseSync;
+import { DatabaseSync } from "node:sqlite";
 
 function literal(value) {
   if (value === null || value === undefined) return "NULL";
@@ -13,10 +10,7 @@ function literal(value) {
   return `'${value.toWellFormed().replaceAll("'", "''")}'`;
 }
 
-/**
- * A WAL database, held open as a gateway holds it.
- * It prepares no statements, because libsql puts off closing a file while one is alive.
- */
+/** A WAL database, held open as a gateway holds it. */
 export class Database {
   #schema;
   #connection;
@@ -30,8 +24,8 @@ export class Database {
 
   open() {
     mkdirSync(dirname(this.path), { recursive: true });
-    this.#connection = new Sqlite(this.path, { timeout: 10 });
-    this.exec("PRAGMA busy_timeout = 10000; PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL");
+    this.#connection = new DatabaseSync(this.path, { timeout: 10_000 });
+    this.exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL");
     this.exec(`BEGIN; ${this.#schema}; COMMIT`);
   }
 
@@ -67,6 +61,6 @@ export class Database {
 
   /** Closing the last connection removes `-wal` and `-shm`, as a clean stop does. */
   close() {
-    if (this.#connection.isOpen ?? this.#connection.open) this.#connection.close();
+    if (this.#connection.isOpen) this.#connection.close();
   }
 }

@@ -1,7 +1,7 @@
 // Where one agent keeps its session entries and transcripts: files up to 2026.7, SQLite since.
 import { appendFileSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { zstdFrame } from "./zstd.js";
+import { zstdCompressSync } from "node:zlib";
 
 const jsonLines = (events) => events.map((event) => `${JSON.stringify(event)}\n`).join("");
 const archiveName = (id, at, reason = "deleted") => `${id}.jsonl.${reason}.${new Date(at).toISOString().replaceAll(":", "-")}`;
@@ -113,7 +113,7 @@ export class DatabaseSessions {
         session_key: key,
         reason: "deleted",
         encoding: "zstd",
-        archive_blob: zstdFrame(jsonLines(events)),
+        archive_blob: zstdCompressSync(jsonLines(events)),
         archive_name: `${archiveName(id, at)}.0.zst`,
         created_at: at,
       },
@@ -127,6 +127,6 @@ export class DatabaseSessions {
 
   #body(json) {
     if (!this.#compresses || json.length < 1024) return { event_json: json };
-    return { event_zstd: zstdFrame(json), event_utf8_bytes: Buffer.byteLength(json) };
+    return { event_zstd: zstdCompressSync(json), event_utf8_bytes: Buffer.byteLength(json) };
   }
 }

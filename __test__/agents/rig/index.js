@@ -33,7 +33,7 @@ const HARNESSES = {
     writeInHome(gateway, ".codex/config.toml", `model = "gpt-5.5"\nopenai_base_url = "${gateway.model.url}/v1"\n`);
     writeInHome(gateway, ".codex/auth.json", JSON.stringify({ auth_mode: "apikey", OPENAI_API_KEY: "sk-dummy" }));
     Object.assign(gateway.env, claudeEnv(gateway));
-    const command = (name) => `"${gateway.host.node}" "${program(name)}"`;
+    const command = (name) => `"${process.execPath}" "${program(name)}"`;
     const commands = { codex: command("codex-acp"), claude: command("claude-agent-acp") };
     gateway.configure({
       acp: { allowedAgents: ["codex", "claude"] },

@@ -23,10 +23,9 @@ export const program = (name) => realpathSync(join(folder, "node_modules/.bin", 
 
 export async function installAgents() {
   const host = await installHost(NEWEST);
-  const env = { ...process.env, PATH: host.path };
   const packages = Object.entries(PINNED).map(([name, version]) => `${name}@${latest ? "latest" : version}`);
   mkdirSync(folder, { recursive: true });
-  await runOk("npm", ["install", "--prefix", folder, "--save-exact", "--no-audit", "--no-fund", ...packages], { env });
+  await runOk("npm", ["install", "--prefix", folder, "--save-exact", "--no-audit", "--no-fund", ...packages]);
 
   const marker = join(codexCache, "downloaded");
   if (existsSync(marker)) return;
@@ -40,8 +39,8 @@ export async function installAgents() {
 /** OpenClaw trusts this plugin only where its own installer put it, so each gateway installs it, from npm's cache. */
 export function installCodexPlugin({ host, home }, { offline = true } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("OPENCLAW_"));
-  const env = { ...Object.fromEntries(inherited), PATH: host.path, OPENCLAW_HOME: home };
+  const env = { ...Object.fromEntries(inherited), OPENCLAW_HOME: home };
   const npm = { npm_config_cache: codexCache, npm_config_offline: String(offline) };
   const install = ["plugins", "install", `npm:${CODEX_PLUGIN}`, "--pin", ...installFlags(NEWEST)];
-  return runOk(host.node, [host.entry, ...install], { env: { ...env, ...npm } });
+  return runOk(process.execPath, [host.entry, ...install], { env: { ...env, ...npm } });
 }

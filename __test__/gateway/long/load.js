@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import Database from "libsql";
+import { DatabaseSync } from "node:sqlite";
 import { waitSession } from "../../../index.js";
 import { NEWEST, now, startGateway } from "../rig/index.js";
 import { assertHas } from "../scenarios.js";
@@ -65,12 +65,8 @@ async function waitOnEveryChild(gateway) {
 }
 
 function query(path, sql) {
-  const database = new Database(path);
-  try {
-    return database.prepare(sql).raw().all().flat();
-  } finally {
-    database.close();
-  }
+  using database = new DatabaseSync(path, { returnArrays: true });
+  return database.prepare(sql).all().flat();
 }
 
 function checkDatabases(stateDir) {

@@ -4,13 +4,13 @@ import { execFileSync } from "node:child_process";
 import { appendFileSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
+import { zstdCompressSync } from "node:zlib";
 import { listSessions } from "../../../index.js";
 import { replaceFile } from "../../support/files.js";
 import { assertFields, assertUnfinished, check, ok, scratch } from "../../support/harness.js";
 import { toolsFor } from "../../support/host.js";
 import { connect } from "../../support/mcp.js";
 import { LAYOUTS } from "../../support/state.js";
-import { zstdFrame } from "../../support/zstd.js";
 
 const DEEP = "[".repeat(100_000) + "]".repeat(100_000);
 const BAD_JSON = {
@@ -204,8 +204,8 @@ describe("a damaged transcript", () => {
 
   const bodies = {
     "bytes that are no zstd": { event_zstd: Buffer.from("not zstd") },
-    "a frame cut short": { event_zstd: zstdFrame(LONG).subarray(0, 500) },
-    "a frame that holds no JSON": { event_zstd: zstdFrame("{ torn") },
+    "a frame cut short": { event_zstd: zstdCompressSync(LONG).subarray(0, -8) },
+    "a frame that holds no JSON": { event_zstd: zstdCompressSync("{ torn") },
     "torn JSON": { event_json: "{ torn" },
   };
   for (const [name, body] of Object.entries(bodies)) {

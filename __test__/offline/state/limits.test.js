@@ -2,10 +2,12 @@
 import assert from "node:assert/strict";
 import { appendFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
+import { Readable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { test } from "node:test";
+import { createZstdCompress } from "node:zlib";
 import { assertFields, check, ok, scratch, woken } from "../../support/harness.js";
 import { EXECUTABLE, start } from "../../support/processes.js";
-import { zstdFrame } from "../../support/zstd.js";
 
 const MiB = 1024 * 1024;
 const exceeded = (limit) => ({ code: "LIMIT_EXCEEDED", message: new RegExp(`${limit} MiB`) });
@@ -18,14 +20,17 @@ async function assertRefused(state, { key }, limit) {
   assertFields(await done, { code: 5, stderr: exceeded(limit).message });
 }
 
-function endWithAnswerOf(session, times) {
+const megabytes = (count) => Array(count).fill(Buffer.alloc(MiB, "x"));
+const compress = (parts) => buffer(Readable.from(parts).pipe(createZstdCompress()));
+
+async function endWithAnswerOf(session, size) {
   const event = {
     type: "message",
     timestamp: new Date(session.state.now()),
     message: { role: "assistant", stopReason: "stop", content: [{ type: "text", text: "@" }] },
   };
   const [head, tail] = JSON.stringify(event).split("@");
-  session.writeReply("", {}, { event_zstd: zstdFrame(head, { repeat: "x", times }, tail) });
+  session.writeReply("", {}, { event_zstd: await compress([head, ...megabytes(size / MiB), tail]) });
   session.writeSessionEnd();
   return session;
 }
@@ -48,13 +53,13 @@ test("an acpx record over 512 MiB", async (t) => {
 
 test("a zstd event that expands to 4 GiB", async (t) => {
   const state = scratch(t);
-  await assertRefused(state, endWithAnswerOf(state.session(), 4096 * MiB), 64);
+  await assertRefused(state, await endWithAnswerOf(state.session(), 4096 * MiB), 64);
 });
 
 test("a zstd event just over 64 MiB is refused, and one just under is read whole", async (t) => {
   const state = scratch(t);
-  await assertRefused(state, endWithAnswerOf(state.session("agent:main:over"), 64 * MiB), 64);
-  const report = await check(state, endWithAnswerOf(state.session("agent:main:under"), 63 * MiB), {
+  await assertRefused(state, await endWithAnswerOf(state.session("agent:main:over"), 64 * MiB), 64);
+  const report = await check(state, await endWithAnswerOf(state.session("agent:main:under"), 63 * MiB), {
     maxResultChars: 3,
   });
   assertFields(report, { ...ok("xxx"), result_chars: 63 * MiB });
@@ -72,7 +77,7 @@ test("a JSONL line of 1 GiB", async (t) => {
 test("a deleted child's archive that expands to 4 GiB", async (t) => {
   const state = scratch(t);
   const child = state.ago(60, () => state.spawn().finish("x".repeat(5000)).remove());
-  const bomb = zstdFrame({ repeat: "x", times: 4096 * MiB });
+  const bomb = await compress(megabytes(4096));
   child.sessions.store.exec(`UPDATE session_transcript_archives SET archive_blob = x'${bomb.toString("hex")}'`);
   const answer = await woken(check(state, child).catch((error) => error));
   assertFields(answer, answer.code ? exceeded("(64|512)") : { result_partial: true });
