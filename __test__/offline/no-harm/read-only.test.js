@@ -131,11 +131,7 @@ if (HAS_PROC) {
     const idle = `print("idle"); process.stdin.resume();`;
     const registered = `api.default.register({ runtime: { version: "2026.9.6" }, registerTool() {}, registerCli() {} }); ${idle}`;
     const script = startScript(registered, {});
-    const bare = proc.start(process.execPath, [
-      "--input-type=module",
-      "--eval",
-      `await (await import("node:fs/promises")).stat("."); console.log(); process.stdin.resume();`,
-    ]);
+    const bare = proc.start(process.execPath, ["--input-type=module", "--eval", "console.log(); process.stdin.resume();"]);
     await until("both are idle", () => script.output.stdout && bare.output.stdout);
     const { threads, watches } = proc.resourcesOf(script.child.pid);
     const found = { threads, watches, children: proc.childrenOf(script.child.pid) };
