@@ -25,7 +25,7 @@ export class Outage {
         return this.#kill.promise;
       },
       localDone: localRun.resolve,
-      leave: () => [arrival, localRun].forEach(({ open }) => open()),
+      leave: () => [arrival, localRun].forEach(({ resolve }) => resolve()),
     };
   }
 
