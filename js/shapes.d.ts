@@ -23,9 +23,6 @@ export type WokeFor = "message" | "question" | "approval" | "idle" | "queued";
  * The state of one session. `timeout` comes from a wait and `running` from a check: both mean "still at work".
  */
 export type Report =
-  /**
-   * What is said of every session that was found.
-   */
   | {
       status: "closed";
       outcome: Outcome;
@@ -105,9 +102,6 @@ export type Report =
        */
       result?: string | null;
     }
-  /**
-   * What is said of every session that was found.
-   */
   | {
       status: "timeout";
       phase: Phase;
@@ -159,9 +153,6 @@ export type Report =
       timeout_seconds: number;
       last_closed: boolean;
     }
-  /**
-   * What is said of every session that was found.
-   */
   | {
       status: "running";
       phase: Phase;

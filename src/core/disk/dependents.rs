@@ -19,6 +19,8 @@ pub struct Dependents {
     log_read_to: LogPosition,
     /// The names in the checks that are new since the last look or glance, whose changes that one may have passed.
     new_names: Vec<u64>,
+    /// The digests of the rows that glances have dealt with since the last look.
+    known_rows: HashSet<u64>,
 }
 
 struct Check {
@@ -65,7 +67,7 @@ impl Dependents {
     /// The followers who would now see something else in the source. If it cannot be read, that is all of them.
     pub fn outdated(&mut self, disk: &mut Disk, source: &Source) -> HashSet<u64> {
         disk.begin_reading();
-        self.new_names = Vec::new();
+        (self.new_names, self.known_rows) = Default::default();
         self.compare(disk, source).unwrap_or_else(|_| self.followers_unless(|_| false))
     }
 
@@ -82,7 +84,9 @@ impl Dependents {
     /// Like `outdated`, but cheap with any number of followers, and it may miss some. SQLite does not say which rows
     /// a commit changed, so this checks only the queries that ask for a name which the commit seems to have written.
     pub fn outdated_at_a_glance(&mut self, disk: &mut Disk, source: &Source, written: &Written) -> HashSet<u64> {
-        let names: HashSet<_> = self.new_names.drain(..).chain(written.names.iter().copied()).collect();
+        // The log has whole pages, and so also the rows that only lie beside one that was written.
+        let new_rows = written.rows.iter().filter(|row| self.known_rows.insert(row.digest));
+        let names: HashSet<_> = self.new_names.drain(..).chain(new_rows.flat_map(|row| &row.names).copied()).collect();
         let doubtful = names.into_iter().flat_map(|name| self.checks.range((name, 0)..=(name, usize::MAX)));
         let changed = changed_rows(disk, &source.address(), doubtful.map(|(_, check)| check));
         changed.map_or_default(|(_, followers)| followers)

@@ -138,6 +138,7 @@ pub enum WokeFor {
 
 /// What is said of every session that was found.
 #[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+#[schemars(description = "")]
 pub struct About {
     pub session_key: SessionKey,
     #[serde(skip_serializing_if = "Option::is_none")]

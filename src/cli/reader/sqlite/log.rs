@@ -6,7 +6,7 @@ use std::io::{Read, Seek, SeekFrom};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use sessions_wait_core::disk::database::protocol::{LogPosition, Written};
+use sessions_wait_core::disk::database::protocol::{LogPosition, Written, WrittenRow};
 use sessions_wait_core::disk::file::side_file;
 use sessions_wait_core::disk::hash;
 
@@ -39,32 +39,36 @@ pub fn written_since(database: &Path, header: &IndexHeader, since: LogPosition) 
     let mut next = [0; FRAME_HEADER];
     let may_be_committing =
         log.read_exact(&mut next).is_ok() && (position.frames == 0 || next[8..16] == header[32..40]);
-    let mut names = Vec::new();
-    frames.chunks(frame_bytes).for_each(|frame| names_in_page(&frame[FRAME_HEADER..], &mut names));
-    let mut names: Vec<_> = names.into_iter().map(hash).collect();
-    names.sort_unstable();
-    names.dedup();
-    Some(Written { position, names, may_be_committing })
+    let rows = frames
+        .chunks(frame_bytes)
+        .flat_map(|frame| rows_in_page(&frame[FRAME_HEADER..]))
+        .map(|row| WrittenRow { digest: hash(row), names: names_in_row(row).map(hash).collect() });
+    Some(Written { position, rows: rows.collect(), may_be_committing })
 }
 
-fn names_in_page<'a>(page: &'a [u8], names: &mut Vec<&'a [u8]>) {
-    let [TABLE_LEAF, _, _, high, low, _, _, _, offsets @ ..] = page else { return };
-    for offset in offsets.as_chunks().0.iter().take(u16::from_be_bytes([*high, *low]).into()) {
-        names_in_row(page.get(u16::from_be_bytes(*offset).into()..).unwrap_or_default(), names);
-    }
+/// A row is its length, its id and its content. A long one goes on in other pages, which are not read.
+fn rows_in_page(page: &[u8]) -> Vec<&[u8]> {
+    let [TABLE_LEAF, _, _, high, low, _, _, _, offsets @ ..] = page else { return Vec::new() };
+    let row_at = |offset: &[u8; 2]| {
+        let mut row = page.get(u16::from_be_bytes(*offset).into()..)?;
+        let length = varint(&mut row)?;
+        varint(&mut row)?;
+        Some(row.get(..length).unwrap_or(row))
+    };
+    offsets.as_chunks().0.iter().take(u16::from_be_bytes([*high, *low]).into()).filter_map(row_at).collect()
 }
 
-/// A row is its length, its id, the length of a list of its columns' types, that list, and the columns.
-fn names_in_row<'a>(mut row: &'a [u8], names: &mut Vec<&'a [u8]>) -> Option<()> {
-    varint(&mut row).and(varint(&mut row))?;
-    let (mut types, mut columns) = row.split_at_checked(varint(&mut &*row)?)?;
-    varint(&mut types)?;
-    loop {
+/// A row's content is the length of a list of its columns' types, that list, and the columns.
+fn names_in_row(row: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let (mut types, mut columns) = varint(&mut &*row).and_then(|at| row.split_at_checked(at)).unwrap_or_default();
+    varint(&mut types);
+    let next_column = move || {
         let kind = varint(&mut types)?;
         let bytes = [0, 1, 2, 3, 4, 6, 8, 8, 0, 0, 0, 0].get(kind).copied().unwrap_or_else(|| (kind - 12) / 2);
-        let column = columns.split_off(..bytes)?;
-        names.extend((kind > 12 && NAME_BYTES.contains(&bytes)).then_some(column));
-    }
+        Some((kind > 12, columns.split_off(..bytes)?))
+    };
+    std::iter::from_fn(next_column)
+        .filter_map(|(is_text, column)| (is_text && NAME_BYTES.contains(&column.len())).then_some(column))
 }
 
 fn varint(bytes: &mut &[u8]) -> Option<usize> {
@@ -99,7 +103,8 @@ mod tests {
         ] {
             database.execute_batch(sql).unwrap();
             let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
-            assert_eq!(written.names, expected.iter().map(|name| hash(name.as_bytes())).collect::<Vec<_>>(), "{sql}");
+            let names: Vec<_> = written.rows.iter().flat_map(|row| row.names.clone()).collect();
+            assert_eq!(names, expected.iter().map(|name| hash(name.as_bytes())).collect::<Vec<_>>(), "{sql}");
             assert!(!written.may_be_committing);
             position = written.position;
         }
@@ -110,7 +115,28 @@ mod tests {
             )
             .unwrap();
         let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
-        assert_eq!((written.names, written.may_be_committing), (vec![], true));
+        assert_eq!((written.rows.len(), written.may_be_committing), (0, true));
+        drop((database, index));
+        std::fs::remove_dir_all(folder).unwrap();
+    }
+
+    #[test]
+    fn only_the_row_that_was_written_gets_a_new_digest() {
+        let folder = std::env::temp_dir().join(format!("sessions-wait-rows-{}", std::process::id()));
+        std::fs::create_dir_all(&folder).unwrap();
+        let path = folder.join("test.sqlite");
+        let database = rusqlite::Connection::open(&path).unwrap();
+        database.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE runs (key, status)").unwrap();
+        let index = File::open(side_file(&path, "-shm")).unwrap();
+        let digests_after = |sql| {
+            let since = written_since(&path, &read_header(&index).unwrap(), LogPosition::default()).unwrap().position;
+            database.execute_batch(sql).unwrap();
+            let rows = written_since(&path, &read_header(&index).unwrap(), since).unwrap().rows;
+            <[u64; 2]>::try_from(rows.iter().map(|row| row.digest).collect::<Vec<_>>()).unwrap()
+        };
+        let before = digests_after("INSERT INTO runs VALUES ('first', 'running'), ('second', 'running')");
+        let after = digests_after("UPDATE runs SET status = 'stopped' WHERE key = 'second'");
+        assert_eq!((before[0] == after[0], before[1] == after[1]), (true, false));
         drop((database, index));
         std::fs::remove_dir_all(folder).unwrap();
     }
@@ -122,9 +148,9 @@ mod tests {
                 (0..512).map(|at| crate::reader::digest((seed, at)).to_le_bytes()[0] >> (at % 2 * 7)).collect();
             page[0] = TABLE_LEAF;
             page.iter_mut().skip(8).step_by(2).take(20).for_each(|high| *high &= 1);
-            let mut names = Vec::new();
-            names_in_page(&page, &mut names);
-            assert!(names.iter().all(|name| NAME_BYTES.contains(&name.len())));
+            assert!(
+                rows_in_page(&page).into_iter().flat_map(names_in_row).all(|name| NAME_BYTES.contains(&name.len()))
+            );
         }
     }
 }

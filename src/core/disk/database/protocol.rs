@@ -13,7 +13,7 @@ use crate::time::Time;
 
 /// The reader's argument. An upgrade replaces the executable under running processes, so raise the number with
 /// each change to this file.
-pub const NAME: &str = "protocol-5";
+pub const NAME: &str = "protocol-6";
 /// How a reader exits if it is given another name.
 pub const REFUSED: u8 = 2;
 
@@ -86,10 +86,17 @@ pub enum Response {
 #[derive(Serialize, Deserialize)]
 pub struct Written {
     pub position: LogPosition,
-    /// A guess at what the latest commits changed: the `disk::hash` of each short text in and near their rows.
-    pub names: Vec<u64>,
+    /// The rows on the pages that were written.
+    pub rows: Vec<WrittenRow>,
     /// A commit may have been written to the log, with its events, and not be readable yet.
     pub may_be_committing: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct WrittenRow {
+    pub digest: u64,
+    /// The hashes of its short texts, among which are its keys and ids.
+    pub names: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
