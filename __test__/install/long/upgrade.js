@@ -19,16 +19,25 @@ for (const release of releases()) {
     const target = { session_key: child.key };
     assertHas(await controller.callWhile("sessions_wait", target, () => child.say("From before.")), { result: "From before." });
     await controller.say("Done.");
+    await controller.turn;
+    // By default 2026.5 shows a child only to its own parent.
+    async function checkInNewTurn() {
+      controller.tell("Look again.");
+      const report = await controller.call("sessions_check", target);
+      await controller.say("Looked.");
+      await controller.turn;
+      return report;
+    }
 
     // The doctor, which the script ends with, fails where a restart is still needed.
     await installFromCheckout(gateway).catch((error) => assert.match(error.message, /has loaded sessions_wait.*restart/s));
-    const before = await gateway.session().call("sessions_check", target);
+    const before = await checkInNewTurn();
     t.diagnostic(`before a restart: ${JSON.stringify(before)}`);
     // The earlier addon is still loaded, and cannot talk to the new reader. That must be an error, never a wrong report.
     assert.ok(before.result === "From before." || before.status === "error");
 
     await gateway.kill();
     await assertWaits(gateway);
-    assertHas(await gateway.session().call("sessions_check", target), { outcome: "ok", result: "From before." });
+    assertHas(await checkInNewTurn(), { outcome: "ok", result: "From before." });
   });
 }
