@@ -4,6 +4,7 @@ import { describe, test } from "node:test";
 import { listSessions } from "../../../index.js";
 import { aLookLater, assertFields, begin, check, scratch, wait, woken } from "../../support/harness.js";
 import { cli } from "../../support/processes.js";
+import { Session } from "../../support/session.js";
 import { LAYOUTS } from "../../support/state.js";
 import { announce, brief, watching } from "../../support/watching.js";
 
@@ -201,6 +202,17 @@ describe("a list", { concurrency: 4 }, () => {
       assert.deepEqual(await list(state, { outcome: ["failed", "lost"], since: new Date(Date.now() - 8 * 3600_000) }), []);
     });
   }
+
+  test("gives a cron run's own key while it is at work, and only its job's after that", async (t) => {
+    const state = scratch(t);
+    const job = state.cronJob();
+    const run = job.start();
+    new Session(state, run.key, { sessionId: run.session.id }).writeEntry();
+    const keys = async () => (await listSessions({ stateDir: state.dir })).map(({ session_key }) => session_key).sort();
+    assert.deepEqual(await keys(), [job.key, run.key]);
+    run.fail("No route.");
+    assert.deepEqual(await keys(), [job.key]);
+  });
 
   test("finds a job's failure that a later run has covered", async (t) => {
     const state = scratch(t);

@@ -74,11 +74,13 @@ pub async fn list(call: &Call, filter: &Filter) -> Result<Result<Vec<Listed>, Re
     Ok(Ok(if call.terms.tree { family::in_tree_order(listed, |one| &one.report) } else { listed }))
 }
 
-/// A failed cron run keeps a session of its own beside its job's.
+/// A failed cron run keeps a session of its own beside its job's. That of a run at work stays in the list, since
+/// nothing else tells its key before it ends.
 fn drop_repeated_cron_runs(listed: &mut Vec<Listed>) {
     let is_of_job = |one: &Listed| one.report.about().is_none_or(|about| !about.session_key.is_cron_run());
     let run_id = |one: &Listed| one.report.about()?.run_id.clone();
-    let of_jobs: HashSet<_> = listed.iter().filter(|one| is_of_job(one)).filter_map(run_id).collect();
+    let has_ended = |one: &Listed| one.report.unfinished().is_none();
+    let of_jobs: HashSet<_> = listed.iter().filter(|one| is_of_job(one) && has_ended(one)).filter_map(run_id).collect();
     listed.retain(|one| is_of_job(one) || run_id(one).is_none_or(|id| !of_jobs.contains(&id)));
 }
 
