@@ -38,6 +38,15 @@ for (const [vendor, Log] of Object.entries({ Codex: CodexLog, Claude: ClaudeLog 
       assertFields(await check(state, child), ok(answer));
     });
 
+    test("gives back a character that the adapter has garbled, in that answer only", async (t) => {
+      const state = scratch(t);
+      for (const [recorded, result] of [["构建\ufffd\ufffd经通过。", "构建已经通过。"], ["另一\ufffd个。", "另一\ufffd个。"]]) {
+        const { child, log } = spawnLogged(state, Log);
+        log.prompt().reply("构建已经通过。");
+        assertFields(await check(state, child.finish(recorded)), ok(result));
+      }
+    });
+
     test("counts each reply's fresh tokens once", async (t) => {
       const state = scratch(t);
       const { child, log } = spawnLogged(state, Log);

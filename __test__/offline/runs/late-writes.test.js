@@ -49,6 +49,19 @@ test("2026.5: a success waits for its text for as long as the transcript is lock
   assertFields(await check(state, child), ok(null));
 });
 
+test("2026.5: a success waits for a transcript that is locked and not yet made", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(30, () => state.spawn().finish(null));
+  const [unlock, whole] = [lock(child), readFileSync(transcriptOf(child))];
+  rmSync(transcriptOf(child));
+  await assertUnfinished(state, child);
+  const waiting = await begin(state, child);
+  writeFileSync(transcriptOf(child), whole);
+  state.ago(30, () => child.writeReply("Late."));
+  unlock();
+  assertFields(await woken(waiting.report), ok("Late."));
+});
+
 test("2026.5: a stop that is recorded as a timeout is cancelled", async (t) => {
   const state = scratch(t, "2026.5");
   const session = state.ago(60, () => state.session().useTool());

@@ -1,5 +1,6 @@
 //! A run's own text: never narration, thinking, tool output or another run's answer.
 
+use std::char::REPLACEMENT_CHARACTER;
 use std::sync::Arc;
 
 use super::narration::{starts_alike, without_narration};
@@ -11,6 +12,19 @@ pub fn of(run: &Run) -> Option<Answer> {
     if let Some(json) = structured(run) {
         return Some(Answer::Whole(json.clone()));
     }
+    as_recorded(run).map(|answer| undamaged(run, &answer).map_or(answer, Answer::Whole))
+}
+
+/// codex-acp garbles a character that falls between two reads of its pipe. Codex's own log has it whole.
+fn undamaged(run: &Run, answer: &Answer) -> Option<Arc<str>> {
+    let damaged = answer.text().filter(|text| text.contains(REPLACEMENT_CHARACTER))?;
+    let logged = run.log.as_ref()?.answer.as_ref()?;
+    let mut pieces = damaged.split(REPLACEMENT_CHARACTER).map(str::trim);
+    pieces.try_fold(&**logged, |rest, piece| Some(rest.split_once(piece)?.1))?;
+    Some(logged.clone())
+}
+
+fn as_recorded(run: &Run) -> Option<Answer> {
     let said = in_transcript(run);
     let summary = run.task(TaskKind::Cron).and_then(|row| row.copy.as_ref());
     match (said, registry_reply(run)) {

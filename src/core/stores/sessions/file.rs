@@ -65,12 +65,15 @@ impl Sessions for IndexFile {
     }
 
     fn transcript(&self, disk: &mut Disk, entry: &Entry, reach: Reach) -> Result<Transcript> {
+        let mut is_locked = false;
         for path in self.transcript_files(entry) {
+            // The host takes the lock before it makes the file, so this order cannot miss both.
+            is_locked |= transcript::jsonl::is_locked(disk, &path)?;
             if let Some(transcript) = transcript::jsonl::read(disk, &path, reach)? {
                 return Ok(Transcript { is_blank: transcript.message_count == 0, ..transcript });
             }
         }
-        Ok(Transcript { is_blank: true, ..Transcript::default() })
+        Ok(Transcript { is_blank: true, is_locked, ..Transcript::default() })
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {

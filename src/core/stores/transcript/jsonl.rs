@@ -58,13 +58,17 @@ pub fn read(disk: &mut Disk, path: &Path, reach: Reach) -> Result<Option<Transcr
         _ => file::open(path)?.map(|file| tail(&file, path, reach)).transpose()?,
     };
     let Some(FileTail { mut transcript, is_whole }) = file_tail else { return Ok(None) };
-    let is_locked = disk.stat(&file::side_file(path, ".lock"))?.is_some();
+    let is_locked = is_locked(disk, path)?;
     let window = if summary.has_had_reply { REWRITTEN_WITHIN } else { NEW_FILE_REWRITTEN_WITHIN };
     if is_locked && !is_whole && disk.stat(path)?.is_some_and(|now| now.modified_at().is_within(window, Time::now())) {
         return Err(disk.spoil_reading(Error::unreadable(path, "OpenClaw is rewriting it")));
     }
     trace::restore_prompts(disk, path, &mut transcript.messages);
     Ok(Some(Transcript { message_count: summary.last_answer.transcript.message_count, is_locked, ..transcript }))
+}
+
+pub fn is_locked(disk: &mut Disk, path: &Path) -> Result<bool> {
+    Ok(disk.stat(&file::side_file(path, ".lock"))?.is_some())
 }
 
 fn tail(file: &File, path: &Path, reach: Reach) -> Result<FileTail> {
