@@ -36,8 +36,8 @@ async function* measure(seconds) {
   const waits = keys.map((key) => waitSession(key, { stateDir }));
   // This queues behind the waits' first looks, which are no part of their idle cost.
   await checkSession(keys[0], { stateDir });
-  // V8 goes on collecting for about ten seconds after the heap has grown.
-  const waiting = await settled(12_000);
+  // V8 goes on collecting for over half a minute after the heap has grown.
+  const waiting = await settled(50_000);
   const added = (field) => (waiting[field] - alone[field]).toFixed(0);
   yield ["1,000 waits, idle", await share(), `no waits: ${idleAlone}`, `+${added("megabytes")} MB, +${added("threads")} threads`];
 
