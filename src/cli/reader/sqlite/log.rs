@@ -81,12 +81,17 @@ mod tests {
     use super::super::files::read_header;
     use super::*;
 
-    #[test]
-    fn names_the_rows_of_the_new_commits_only() {
-        let folder = std::env::temp_dir().join(format!("sessions-wait-log-{}", std::process::id()));
+    fn new_database(name: &str) -> (std::path::PathBuf, rusqlite::Connection) {
+        let folder = std::env::temp_dir().join(format!("sessions-wait-{name}-{}", std::process::id()));
         std::fs::create_dir_all(&folder).unwrap();
         let path = folder.join("test.sqlite");
         let database = rusqlite::Connection::open(&path).unwrap();
+        (path, database)
+    }
+
+    #[test]
+    fn names_the_rows_of_the_new_commits_only() {
+        let (path, database) = new_database("log");
         let rows = "(1, 'agent:main:first', zeroblob(3000)), (70000, 'agent:main:second', zeroblob(3000))";
         database
             .execute_batch(&format!(
@@ -117,15 +122,12 @@ mod tests {
         let written = written_since(&path, &read_header(&index).unwrap(), position).unwrap();
         assert_eq!((written.rows.len(), written.may_be_committing), (0, true));
         drop((database, index));
-        std::fs::remove_dir_all(folder).unwrap();
+        std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
     }
 
     #[test]
     fn only_the_row_that_was_written_gets_a_new_digest() {
-        let folder = std::env::temp_dir().join(format!("sessions-wait-rows-{}", std::process::id()));
-        std::fs::create_dir_all(&folder).unwrap();
-        let path = folder.join("test.sqlite");
-        let database = rusqlite::Connection::open(&path).unwrap();
+        let (path, database) = new_database("rows");
         database.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE runs (key, status)").unwrap();
         let index = File::open(side_file(&path, "-shm")).unwrap();
         let digests_after = |sql| {
@@ -138,7 +140,7 @@ mod tests {
         let after = digests_after("UPDATE runs SET status = 'stopped' WHERE key = 'second'");
         assert_eq!((before[0] == after[0], before[1] == after[1]), (true, false));
         drop((database, index));
-        std::fs::remove_dir_all(folder).unwrap();
+        std::fs::remove_dir_all(path.parent().unwrap()).unwrap();
     }
 
     #[test]
