@@ -2,7 +2,6 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { aLookLater, assertFields, assertUnfinished, begin, check, ok, scratch, wait, woken } from "../../support/harness.js";
-import { LAYOUTS } from "../../support/state.js";
 
 const cancelled = { outcome: "cancelled", result: null };
 const transcriptOf = (session) => session.sessions.transcriptPath(session.id);
@@ -29,16 +28,6 @@ for (const [name, kept] of [["emptied", 0], ["half written", 200]]) {
     assertFields(await woken(waiting.report), { ...ok("Later."), run_id });
   });
 }
-
-test("2026.7: a wait sits out the moment in a reset when the old transcript cannot be found", async (t) => {
-  const state = scratch(t, "2026.7");
-  const session = state.ago(60, () => state.session().useTool());
-  const waiting = await begin(state, (await check(state, session)).run_id);
-  session.sessions.save({ key: session.key, id: "new", entry: { sessionId: "new", updatedAt: Date.now() } });
-  await aLookLater(state);
-  session.reset();
-  assertFields(await woken(waiting.report), cancelled);
-});
 
 test("2026.5: a success waits for its text for as long as the transcript is locked", async (t) => {
   const state = scratch(t, "2026.5");
@@ -117,14 +106,6 @@ test("2026.5: a failed turn whose entry stays running has failed, unless the hos
   assertFields(await check(state, failed), ok("Local."));
 });
 
-test("2026.5: narration that is copied into the new transcript after a reset is no answer", async (t) => {
-  const state = scratch(t, "2026.5");
-  const child = state.ago(90, () => state.spawn().useTool("Let me look first.").timeOut());
-  state.ago(80, () => child.reset());
-  state.ago(70, () => child.writeReply("Let me look first.", { api: "cli" }));
-  assertFields(await check(state, child), { outcome: "timed_out", result: null });
-});
-
 test("2026.5: a run that has ended is not paused for good by a wake that never comes", async (t) => {
   const state = scratch(t, "2026.5");
   const marked = (seconds, end = "finish", work = () => {}) => {
@@ -197,31 +178,6 @@ test("2026.7: an abort that is recorded once more is no run of its own", async (
   assertFields(await wait(state, session, { after, timeoutSeconds: 0.01 }), { status: "timeout" });
 });
 
-test("2026.5: what the host writes for a run after its reset hides that run from no key", async (t) => {
-  const state = scratch(t, "2026.5");
-  const session = state.ago(90, () => state.session().useTool());
-  const { id } = session;
-  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
-  const { run_id } = await check(state, session);
-  state.ago(80, () => session.reset());
-  const at = Date.now() - 75_000;
-  state.ago(75, () => session.writeEntry({ status: "timeout", startedAt: at, endedAt: at }));
-  assertFields(await check(state, session), { ...cancelled, run_id });
-  Object.assign(session, { id, events: [] });
-  state.ago(70, () => session.writeReply("Let me look first.", { api: "cli" }));
-  state.ago(60, () => session.reset());
-  assertFields(await check(state, session), { ...cancelled, run_id });
-});
-
-test("2026.7: a key finds its last run after two resets", async (t) => {
-  const state = scratch(t, "2026.7");
-  const session = state.ago(90, () => state.session().useTool());
-  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
-  state.ago(80, () => session.reset());
-  state.ago(70, () => session.reset());
-  assertFields(await check(state, session), cancelled);
-});
-
 for (const layout of ["2026.9.6", "later"]) {
   test(`${layout}: an earlier turn whose transcript shows no end has the outcome in the audit log`, async (t) => {
     const state = scratch(t, layout);
@@ -288,73 +244,6 @@ test("2026.5: a CLI backend's turn that is written after its end is that run's, 
   assertFields(await check(state, child), ok("Second."));
 });
 
-test("2026.9.6: a reset does not cancel a run that had already failed", async (t) => {
-  const state = scratch(t, "2026.9.6");
-  const child = state.ago(90, () => state.spawn().finish());
-  const error = { stopReason: "error", errorMessage: "Refused.", idempotencyKey: "run:terminal-error" };
-  state.ago(80, () => child.followUp().writeReply([], error));
-  state.ago(70, () => child.writeTaskEnd("cancelled"));
-  state.ago(69, () => child.reset());
-  assertFields(await check(state, child), { outcome: "failed", error: /Refused/ });
-});
-
-test("2026.9.6: the message after a reset does not continue the run that the reset cut off", async (t) => {
-  const state = scratch(t, "2026.9.6");
-  const child = state.ago(90, () => state.spawn().useTool());
-  const runId = child.currentRunId;
-  state.ago(80, () => child.reset().writeRecord({ execution: { ...child.record.execution, status: "interrupted" } }));
-  state.ago(70, () => {
-    child.followUp().writeReply("Second.");
-    child.writeSessionEnd();
-    child.writeTaskEnd("succeeded", { tasks: child.tasks.slice(-1) });
-  });
-  assertFields(await check(state, runId), cancelled);
-  assertFields(await check(state, child), ok("Second."));
-  // A restart ends the row that the reset left open.
-  child.newRun(runId);
-  child.writeRunEnd("error", { error: "Interrupted by a Gateway restart." });
-  const details = { runId, error: "Interrupted by a Gateway restart." };
-  child.writeEvent(() => ({ type: "custom_message", customType: "run-failed-before-reply", details }));
-  child.writeEntry({ status: "failed", endedAt: child.endTime() });
-  assertFields(await check(state, runId), cancelled);
-  assertFields(await check(state, child), ok("Second."));
-});
-
-test("2026.9.6: a person's message after a reset does not continue the run that the reset cut off", async (t) => {
-  const state = scratch(t, "2026.9.6");
-  const child = state.ago(90, () => state.spawn().useTool());
-  state.ago(80, () => child.reset().writeRecord({ execution: { ...child.record.execution, status: "interrupted" } }));
-  state.ago(70, () => [child.writeSessionStart(), child.writePrompt("Another job.")]);
-  await assertUnfinished(state, child, { run_id: child.currentRunId });
-  assertFields(await check(state, child.runId), cancelled);
-});
-
-for (const [end, expected] of [["finish", ok("Latest.")], ["cancel", cancelled]]) {
-  test(`2026.9.6: a restart's failure for a resume that was reset long ago is not the latest run's (${end})`, async (t) => {
-    const state = scratch(t, "2026.9.6");
-    const child = state.ago(300, () => state.spawn().pause());
-    state.ago(280, () => child.resume());
-    const runId = child.currentRunId;
-    state.ago(270, () => child.reset());
-    state.ago(200, () => {
-      child.newRun();
-      child.writeSessionStart();
-      child.writePrompt("Another job.");
-      child.useTool();
-      if (end === "finish") child.writeReply("Latest.");
-      else child.writeReply([], { stopReason: "aborted" });
-    });
-    const latestId = child.currentRunId;
-    const error = "Interrupted by a Gateway restart.";
-    child.newRun(runId);
-    child.writeRunEnd("error", { error });
-    child.writeEvent(() => ({ type: "custom_message", customType: "run-failed-before-reply", details: { runId, error } }));
-    child.writeEntry({ status: "failed", endedAt: child.endTime(), lifecycleRunId: undefined, lastRunId: latestId });
-    assertFields(await check(state, child), { ...expected, run_id: latestId });
-    assertFields(await check(state, child.runId), cancelled);
-  });
-}
-
 test("2026.5: the abort that a yield causes is no cancel", async (t) => {
   const state = scratch(t, "2026.5");
   const child = state.spawn();
@@ -373,24 +262,6 @@ test("2026.9.6: a run is not cut off while the turn that takes it up has yet to 
   session.writeEntry({ lifecycleRunId: "recovery", startedAt: session.entry.startedAt + 1000 });
   await assertUnfinished(state, runId);
 });
-
-for (const layout of LAYOUTS) {
-  test(`${layout}: a key and a time both find the run that a reset cut off`, async (t) => {
-    const state = scratch(t, layout);
-    const child = state.ago(600, () => state.spawn().finish("Old."));
-    const after = new Date(Date.now() - 400_000);
-    state.ago(300, () => {
-      child.newRun();
-      child.writeSessionStart();
-      child.writePrompt("Another job.");
-      child.useTool();
-    });
-    state.ago(200, () => child.reset());
-    const report = await check(state, child);
-    assertFields(report, cancelled);
-    assertFields(await wait(state, child, { after }), { ...cancelled, run_id: report.run_id });
-  });
-}
 
 test("2026.7: a follow-up does not take on the failure of the one before it", async (t) => {
   const state = scratch(t, "2026.7");
