@@ -3,12 +3,14 @@
 /** How a busy gateway drops a turn, with or without the plugin: 2026.5 by the first two, and later ones by the others. */
 const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP metadata is missing|transcript changed while preparing rewrite|codex app-server request timed out/;
 
-/** The first such fault that `log` has on one line with the key of one of `sessions`. */
-export function hostFault(log, sessions) {
+/** The first such fault that `log` has about one of `sessions`. */
+export const hostFault = (log, sessions) => linesAbout(log, sessions).join("\n").match(HOST_FAULTS)?.[0];
+
+/** The lines of `log` that have the key of one of `sessions`. */
+export function linesAbout(log, sessions) {
   // The log masks the rest of a key from where it looks like a secret.
   const names = (line, key) => line.includes(key) || key.startsWith(line.match(/session:(\S+)\*\*\*/)?.[1] ?? line);
-  const ours = log.split("\n").filter((line) => line && sessions.some(({ key }) => key && names(line, key)));
-  return ours.join("\n").match(HOST_FAULTS)?.[0];
+  return log.split("\n").filter((line) => line && sessions.some(({ key }) => key && names(line, key)));
 }
 
 /**

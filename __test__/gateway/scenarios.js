@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { after, before, describe, it } from "node:test";
 import { inspect, isDeepStrictEqual } from "node:util";
 import { checkSession, waitSession } from "../../index.js";
-import { faultExplains, hostFault } from "./replay.js";
+import { faultExplains, hostFault, linesAbout } from "./replay.js";
 import { cast, releases, startGateway } from "./rig/index.js";
 
 /** About 200 KB, with characters of one to four bytes, and no two lines alike. */
@@ -19,6 +19,7 @@ export function onEachRelease(title, { setup = () => ({}), concurrency = 4, only
       let gateway;
       before(async () => {
         gateway = await startGateway(release, setup(release));
+        if (concurrency > 1) await gateway.warmUp();
       });
       after(() => gateway?.close());
       define((name, play) => it(name, { timeout: 600_000 }, (t) => playThrough(gateway, play, t)), release);
@@ -34,8 +35,12 @@ async function playThrough(gateway, play, t) {
     try {
       return await cast.run(sessions, () => play(gateway, outsider(gateway, t)));
     } catch (error) {
-      const fault = hostFault(gateway.log().slice(logged), sessions);
-      if (!fault || !faultExplains(error) || attempt === 4) throw error;
+      const log = gateway.log().slice(logged);
+      const fault = hostFault(log, sessions);
+      if (!fault || !faultExplains(error) || attempt === 4) {
+        t.diagnostic(`The host's log of its sessions:\n${linesAbout(log, sessions).slice(-20).join("\n")}`);
+        throw error;
+      }
       t.diagnostic(`Playing it again, as the host logged "${fault}": ${error.message}`);
     }
   }

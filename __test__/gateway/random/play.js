@@ -55,10 +55,7 @@ export async function playRounds(release, rounds, { lanes = 8, print = console.l
   }
 
   try {
-    // The host starts its scheduler after it takes calls, and then records a job that is already running as interrupted.
-    const first = gateway.session();
-    await first.asked({ seconds: 180 });
-    await first.say("Ready.");
+    await gateway.warmUp();
     for (const round of rounds) {
       const waiting = [...round.stories];
       const lane = async () => {
