@@ -68,6 +68,42 @@ test("a failed child's last text is paged to its end", async (t) => {
   assert.ok(text === said, "the pages differ from the text");
 });
 
+describe("between the pages of a long answer", () => {
+  const long = (word) => `${word} `.repeat(30_000);
+
+  test("it is masked twice in all, however many pages it has", async (t) => {
+    const state = scratch(t);
+    let masked = 0;
+    const redactToolPayloadText = (text) => ((masked += text.length), text.replaceAll("secret", "***"));
+    const turn = busyHost(t, state, { sdk: { logging: async () => ({ redactToolPayloadText }) } }).turn();
+    const session_key = state.spawn({ parent: turn.key }).finish(long("a secret")).key;
+    let page = await turn.check({ session_key });
+    let text = page.result;
+    while (page.next_offset) text += (page = await turn.check({ session_key, result_offset: page.next_offset })).result;
+    assert.ok(text === long("a ***"), "the pages differ from the text");
+    assert.ok(masked < 3 * long("a secret").length, `${masked} characters were masked`);
+  });
+
+  test("a newer run is read from its first page on", async (t) => {
+    const state = scratch(t);
+    const [child, tools] = [state.ago(60, () => state.spawn().finish(long("old"))), toolsFor(state)];
+    const laterPage = () => tools.check({ session_key: child.key, result_offset: 4 });
+    assertFields(await laterPage(), { result: /^old old/ });
+    child.followUp().finish(long("new"));
+    assertFields(await tools.wait({ session_key: child.key }), { result: /^new new/ });
+    assertFields(await laterPage(), { result: /^new new/ });
+  });
+
+  test("it is kept for its own caller alone", async (t) => {
+    const state = scratch(t);
+    const host = busyHost(t, state, { sdk: { visibility: async () => ({}) } });
+    const [parent, stranger] = [host.turn(), host.turn()];
+    const laterPage = { session_key: state.spawn({ parent: parent.key }).finish(long("word")).key, result_offset: 5 };
+    assertFields(await parent.check(laterPage), { result: /^word word/ });
+    assertFields(await stranger.check(laterPage), { status: "not_found" });
+  });
+});
+
 test("a page fits Codex's bytes and OpenClaw's weights, in any script", async (t) => {
   const state = scratch(t);
   for (const [letter, weight] of [["ก", 1], ["漢", 4], ["㐀", 12], ["𠀀", 16]]) {

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::arguments::Arguments;
+use super::bookmark::Bookmark;
 use super::config::Config;
 use super::definitions::Tool;
 use super::draft::Draft;
@@ -65,21 +66,27 @@ pub fn definitions(all_sessions: bool, longest: Duration) -> [Tool; 2] {
 /// Gives the reply as JSON text, and the news ids of the needs that it woke for.
 pub async fn call(mode: Mode, arguments: Value, setup: CallSetup) -> Result<(String, Vec<String>)> {
     let (mut arguments, sees_all) = (tidy(arguments, false), matches!(setup.access, Access::Everything));
+    let bookmark = Bookmark::new(setup.home.state_dir.clone(), None, arguments.clone());
     let after = arguments.as_object_mut().filter(|_| sees_all).and_then(|arguments| arguments.shift_remove("after"));
     let after = after.map(|typed| Time::typed(typed.as_str().unwrap_or_default())).transpose();
     let after = after.map_err(|reason| Error::bad_argument("after", reason))?;
     let arguments: Arguments = parse(arguments)?;
     let options = Options { after, ..arguments.options(&Config::default())? };
     let (targets, call) = (arguments.targets(&options)?, options.call(setup, mode)?);
-    let reply = match targets {
-        Targets::OwnChildren if sees_all && mode == Mode::Check => list(&call, after).await?,
-        targets => wait::run(&call, targets).await?,
+    let (mut wakes, offset) = (Vec::new(), arguments.result_offset.unwrap_or(0));
+    let read = async {
+        let reply = match targets {
+            Targets::OwnChildren if sees_all && mode == Mode::Check => list(&call, after).await?,
+            targets => wait::run(&call, targets).await?,
+        };
+        wakes.extend(reply.wakes());
+        let mut draft = Draft::new(&reply)?;
+        advice::add(&mut draft, &reply, None);
+        Ok(draft)
     };
-    let mut draft = Draft::new(&reply)?;
-    advice::add(&mut draft, &reply, None);
-    let offset = arguments.result_offset.unwrap_or(0);
+    let draft = bookmark.open(offset, read).await?;
     let text = Fitter { room: Room::in_any_harness(MCP_TEXT), notation: Notation::Plain, offset }.fit(&draft)?.text;
-    Ok((text, reply.wakes().collect()))
+    Ok((text, wakes))
 }
 
 async fn list(call: &Call, after: Option<Time>) -> Result<Reply> {

@@ -4,10 +4,12 @@
 //! tidy ──► arguments ──► a wait ──► draft ──► advice ──► redact ──► fit
 //! ```
 //!
-//! `plugin` and `mcp` each take a call through those steps. `harness` says how long and how large it may be.
+//! `plugin` and `mcp` each take a call through those steps. `harness` says how long and how large it may be, and
+//! `bookmark` takes a later page of a long answer straight to `fit`.
 
 mod advice;
 mod arguments;
+mod bookmark;
 mod call_site;
 mod config;
 mod definitions;

@@ -7,6 +7,7 @@ use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 use super::arguments::Arguments;
+use super::bookmark::Bookmark;
 use super::draft::Draft;
 use super::fit::{FittedReply, Fitter};
 use super::notation::Notation;
@@ -36,23 +37,30 @@ pub struct ToolReply {
 
 /// The host still has to mask the secrets in an error's message.
 pub async fn call_in(gateway: &CallSite, mode: Mode, arguments: Value, mut setup: CallSetup) -> Result<ToolReply> {
-    let arguments: Arguments = parse(tidy(arguments, false))?;
+    let arguments = tidy(arguments, false);
+    let bookmark = Bookmark::new(setup.home.state_dir.clone(), Some(gateway.caller.clone()), arguments.clone());
+    let arguments: Arguments = parse(arguments)?;
     setup.longest = wait_for_siblings(gateway, arguments.codex_timeout).await?;
     setup.interrupt = setup.interrupt.filter(|_| gateway.harness.can_be_steered());
     let for_own_run = CallSetup::new(setup.engine.clone(), setup.home.clone());
     let options = arguments.options(&gateway.config)?;
-    let targets = arguments.targets(&options)?;
-    let reply = wait::run(&options.call(setup, mode)?, targets).await?;
-
-    let (mut draft, offset) = (Draft::new(&reply)?, arguments.result_offset.unwrap_or(0));
-    advice::add(&mut draft, &reply, Some(gateway));
-    if reply.woke_for() == Some(WokeFor::Queued) {
-        draft.top().insert("hint".into(), queue_advice::advice(gateway, &reply, for_own_run).await.into());
-    }
-    redact::secrets(&mut draft, &*gateway.host, offset > 0).await?;
+    let (targets, call) = (arguments.targets(&options)?, options.call(setup, mode)?);
+    let (mut left, offset) = (Vec::new(), arguments.result_offset.unwrap_or(0));
+    let read = async {
+        let reply = wait::run(&call, targets).await?;
+        let mut draft = Draft::new(&reply)?;
+        advice::add(&mut draft, &reply, Some(gateway));
+        if reply.woke_for() == Some(WokeFor::Queued) {
+            draft.top().insert("hint".into(), queue_advice::advice(gateway, &reply, for_own_run).await.into());
+        }
+        redact::secrets(&mut draft, &*gateway.host).await?;
+        if mode == Mode::Wait && gateway.will_wake() {
+            left.extend(orphans::quiet_children(&reply, &gateway.caller).cloned());
+        }
+        Ok(draft)
+    };
+    let draft = bookmark.open(offset, read).await?;
     let write = |notation| Fitter { room: gateway.harness.room(), notation, offset }.fit(&draft);
-    let waits_for_orphans = mode == Mode::Wait && gateway.will_wake();
-    let left = orphans::quiet_children(&reply, &gateway.caller).filter(|_| waits_for_orphans).cloned().collect();
     Ok(ToolReply { plain: write(Notation::Plain)?, escaped: write(Notation::Escaped).ok(), left })
 }
 
