@@ -41,6 +41,20 @@ test("2026.5: what the host writes for a run after its reset hides that run from
   assertFields(await check(state, session), { ...cancelled, run_id });
 });
 
+test("2026.5: where a late write has undone a reset, the next turn's answer is missing, and not the one before", async (t) => {
+  const state = scratch(t, "2026.5");
+  const session = state.ago(90, () => state.spawn().finish("Earlier."));
+  const { id } = session;
+  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  state.ago(80, () => session.reset());
+  Object.assign(session, { id, events: [] });
+  state.ago(70, () => [session.writeReply("Earlier.", { api: "cli" }), session.writeEntry({ sessionId: id, sessionFile: undefined })]);
+  assertFields(await check(state, session), ok("Earlier."));
+  state.ago(60, () => session.writeSessionStart());
+  state.ago(50, () => [session.newRun(), session.writeSessionEnd()]);
+  assertFields(await check(state, session), { outcome: "ok", result: null, result_partial: true });
+});
+
 test("2026.7: a key finds its last run after two resets", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool());

@@ -36,8 +36,8 @@ pub enum Body {
     Yield,
     /// The host's note of what the `message` tool delivered to the session's own conversation.
     Delivered(Arc<str>),
-    /// The host's note that someone stopped the turn.
-    Stopped,
+    /// The host's note that it aborted the turn: for a stop, or at its time limit.
+    AbortNote(Outcome),
     /// The session was reset.
     Reset,
     /// A message that is damaged, or archived without its body. It may have been the answer.

@@ -22,8 +22,10 @@ pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
     }
     let index = turn_of_lifecycle(turns, lifecycle, facts).unwrap_or_else(|| {
         // Up to 2026.7 the host may take a heartbeat that said nothing out of the transcript again.
-        let was_pruned =
-            lifecycle.run_id.is_none() && lifecycle.status == Status::Ended(Outcome::Ok) && !facts.key.is_acp();
+        let was_pruned = lifecycle.run_id.is_none()
+            && lifecycle.status == Status::Ended(Outcome::Ok)
+            && !facts.key.is_acp()
+            && !is_misdirected(facts);
         let accepted_at = if died_in_queue(lifecycle, facts) { lifecycle.ended_at } else { lifecycle.started_at };
         let turn = Run { accepted_at, opening: was_pruned.then_some(Prompt::Background), ..Run::default() };
         span::insert(turns, turn)
@@ -35,6 +37,12 @@ pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
         turn.accepted_at = turn.accepted_at.or(lifecycle.started_at);
     }
     turn.lifecycle = Some(lifecycle.clone());
+}
+
+/// On 2026.5 a run's last write can undo a reset. The entry then names the old transcript, begun again with only a copy
+/// of that run's text, and the next turn is written where nothing names it.
+fn is_misdirected(facts: &Facts) -> bool {
+    matches!(&facts.transcript.messages[..], [only] if only.stop() == Some(&Stop::Copied))
 }
 
 /// 2026.5 leaves the entry of a failed chat turn running for good.

@@ -45,7 +45,8 @@ fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
     let is_dropped = turn.queued.as_ref().is_some_and(|input| input.is_dropped);
     let continues = match &turn.opening {
         Some(Prompt::Exchange | Prompt::Background) => false,
-        Some(Prompt::Restart) => true,
+        // 2026.5 records a stop as a timeout, and at its next start takes that for a run that the restart cut off.
+        Some(Prompt::Restart) => !(is_over(previous) || (previous.was_stopped() && previous.has_unnamed_messages())),
         _ if is_dropped => false,
         _ if origin == Some(Origin::Resume) || is_same_cron_run(previous, turn) || replaces(previous, turn) => true,
         _ if is_over(previous) => false,

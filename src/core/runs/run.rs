@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use crate::facts::{
-    AcpxRecord, AgentLog, Audit, Body, End, Lifecycle, Message, Prompt, QueuedInput, RegistryRow, Speech, Stage,
-    Status, Stop, Task, TaskKind, Usage,
+    AcpxRecord, AgentLog, Audit, Body, End, Lifecycle, Message, Outcome, Prompt, QueuedInput, RegistryRow, Speech,
+    Stage, Status, Stop, Task, TaskKind, Usage,
 };
 use crate::key::RunId;
 use crate::time::Time;
@@ -42,8 +42,8 @@ pub struct Run {
     pub next_began_at: Option<Time>,
     /// The host may take its timeout for a crash, and start it again.
     pub may_be_revived: bool,
-    /// The host has noted that someone stopped it.
-    pub was_stopped: bool,
+    /// Why its last turn was aborted, by the host's note. The aborted message reads the same for a stop and a timeout.
+    pub noted_abort: Option<Outcome>,
     /// It is its session's latest, and the host holds the lock on the transcript.
     pub is_being_written: bool,
     /// Its messages were not found, and at this time the entry was given a transcript that is still blank.
@@ -133,8 +133,17 @@ impl Run {
         self.last_turn().iter().any(|message| message.body == Body::Reset)
     }
 
+    pub(super) fn was_stopped(&self) -> bool {
+        self.noted_abort == Some(Outcome::Cancelled)
+    }
+
+    /// Up to 2026.7 no message says which run it is of.
+    pub(super) fn has_unnamed_messages(&self) -> bool {
+        self.messages.iter().all(|message| message.run_id.is_none())
+    }
+
     pub(super) fn was_aborted(&self) -> bool {
-        self.was_stopped || matches!(self.last_message().and_then(Message::stop), Some(Stop::Aborted(_)))
+        self.was_stopped() || matches!(self.last_message().and_then(Message::stop), Some(Stop::Aborted(_)))
     }
 
     pub fn ends_in_yield(&self) -> bool {

@@ -25,8 +25,8 @@ pub fn split(facts: &Facts) -> Vec<Run> {
                 // Another session's run wrote to this conversation.
                 None => continue,
             },
-            Body::Stopped => {
-                turns.last_mut().into_iter().for_each(|turn| turn.was_stopped = true);
+            Body::AbortNote(outcome) => {
+                turns.last_mut().into_iter().for_each(|turn| turn.noted_abort = Some(*outcome));
                 continue;
             }
             Body::Reset if turns.is_empty() => continue,
@@ -49,9 +49,10 @@ pub fn split(facts: &Facts) -> Vec<Run> {
 fn is_repeat(turns: &[Run], message: &Message) -> bool {
     let Some(copy) = message.reply().filter(|reply| reply.stop == Stop::Copied) else { return false };
     let mut earlier = turns.iter().rev().take(2).flat_map(|turn| turn.messages.iter().rev()).peekable();
+    let was_aborted = turns.last().is_some_and(|turn| turn.noted_abort.is_some());
     let is_source = |said: &Message| {
-        said.reply()
-            .is_some_and(|said| said.stop == Stop::Done && !said.text.is_empty() && copy.text.ends_with(&*said.text))
+        let said = said.reply().filter(|said| said.stop == Stop::Done || was_aborted);
+        said.is_some_and(|said| !said.text.is_empty() && copy.text.ends_with(&*said.text))
     };
     earlier.peek().is_none_or(|last| last.body == Body::Yield || matches!(last.stop(), Some(Stop::Aborted(_))))
         || earlier.any(is_source)

@@ -186,6 +186,7 @@ fn by_last_message(run: &Run) -> End {
         (Some(Body::Yield), _) if !run.was_reset() => (Outcome::Ok, None),
         (_, Some(Stop::Done | Stop::Copied | Stop::Length)) => (Outcome::Ok, None),
         (_, Some(Stop::Error(error) | Stop::Failure(error))) => (Outcome::Failed, error.clone()),
+        _ if run.noted_abort == Some(Outcome::TimedOut) => (Outcome::TimedOut, None),
         (_, Some(Stop::Aborted(error))) => (Outcome::of_abort(error.as_deref()), error.clone()),
         (Some(Body::Gap), _) => (Outcome::Unknown, None),
         // The `message` tool can end a turn.

@@ -31,6 +31,7 @@ struct Payload {
     task_name: Loose<String>,
     workspace_dir: Loose<String>,
     session_started_at: Option<Time>,
+    run_timeout_seconds: Loose<f64>,
     /// Up to 2026.7 these two stand here, and from 2026.6 in `execution`.
     ended_at: Option<Time>,
     outcome: Option<WrittenOutcome>,
@@ -117,6 +118,7 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
             .ended_hook_emitted_at
             .0
             .is_some_and(|announced_at| Some(announced_at) < payload.ended_at),
+        has_no_time_limit: payload.run_timeout_seconds.0 == Some(0.0),
         awaits_descendants: payload.pause_reason.is_none() && payload.wake_on_descendant_settle == Some(true),
         announce: payload.announce(),
         end: execution.ended_at.or(payload.ended_at).map(|at| End { at: Some(at), outcome, error }),

@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 
 use super::{receipt, visible};
 use crate::disk::json;
-use crate::facts::{Body, Message, ModelReply, Prompt, Speech, Stop, ToolCall, ToolResult, Usage};
+use crate::facts::{Body, Message, ModelReply, Outcome, Prompt, Speech, Stop, ToolCall, ToolResult, Usage};
 use crate::key::{RunId, SessionKey};
 use crate::stores::loose::Loose;
 use crate::time::Time;
@@ -110,7 +110,9 @@ pub fn parse(bytes: &[u8]) -> serde_json::Result<Option<Message>> {
         ("assistant", Some("delivery-mirror")) if key.contains(":message-tool:") => {
             Body::Delivered(written.content.text().into())
         }
-        ("assistant", Some("gateway-injected")) if written.openclaw_abort.is_some() => Body::Stopped,
+        ("assistant", Some("gateway-injected")) if written.openclaw_abort.is_some() => {
+            Body::AbortNote(Outcome::Cancelled)
+        }
         // The host also notes in the transcript what else it delivered to a channel, and its own remarks.
         ("assistant", Some("delivery-mirror" | "gateway-injected")) => return Ok(None),
         ("assistant", _) => Body::Reply(reply(written, &key, run_id.is_some())),
@@ -129,10 +131,11 @@ fn note(event: &WrittenEvent) -> Option<Message> {
             let HostNotes { run_id, error, .. } = json::as_form(event.details?)?;
             (run_id, Body::Reply(ModelReply::new(Stop::Failure(error), "")))
         }
-        // A timeout has other words.
         ("custom", Some("openclaw:prompt-error")) => {
             let HostNotes { error, .. } = json::as_form(event.data?)?;
-            (None, error?.starts_with("This operation was aborted").then_some(Body::Stopped)?)
+            let outcome = Outcome::of_abort(error.as_deref());
+            let is_abort = outcome == Outcome::TimedOut || error?.starts_with("This operation was aborted");
+            (None, is_abort.then_some(Body::AbortNote(outcome))?)
         }
         _ => return None,
     };
