@@ -73,7 +73,10 @@ async function serve(layout, engine) {
           const child = children.get(key);
           child.writeRunEnd("ok", { text: "Done." });
           child.writeTaskEnd("succeeded", { text: "Done." });
-          if (!state.since("2026.8")) child.writeResultCopy("Done.");
+          if (state.since("2026.8")) continue;
+          child.writeResultCopy("Done.");
+          // A gateway rewrites sessions.json as a run ends, and the wait has to parse it again.
+          child.writeEntry();
         }
         began = now();
       });

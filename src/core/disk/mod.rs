@@ -223,12 +223,21 @@ impl Disk {
         value.map(Some)
     }
 
+    /// A file that has only just been written is read again, as it may have changed unseen. Mostly it has not.
     pub fn parsed<T: 'static>(
         &mut self,
         path: &Path,
         parse: impl FnOnce(Vec<u8>) -> Result<T>,
     ) -> Result<Option<Rc<T>>> {
-        self.derived(path, |file, _| parse(file::read_whole(file, path)?))
+        let parsed = self.derived(path, |file, previous: Option<&(u64, Rc<T>)>| {
+            let bytes = file::read_whole(file, path)?;
+            let digest = hash(&bytes);
+            match previous.filter(|(known, _)| *known == digest) {
+                Some(same) => Ok(same.clone()),
+                None => Ok((digest, Rc::new(parse(bytes)?))),
+            }
+        })?;
+        Ok(parsed.map(|parsed| parsed.1.clone()))
     }
 
     /// The entries of a folder whose names, URL-decoded and in lower case, start with `prefix`.
