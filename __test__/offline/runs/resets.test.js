@@ -55,6 +55,18 @@ test("2026.5: where a late write has undone a reset, the next turn's answer is m
   assertFields(await check(state, session), { outcome: "ok", result: null, result_partial: true });
 });
 
+test("2026.5: a turn after a reset is not taken for the run before, whose task has ended late", async (t) => {
+  const state = scratch(t, "2026.5");
+  const earlier = "Longer than any copy. ".repeat(1000).trim();
+  const child = state.ago(90, () => state.spawn().finish(earlier));
+  state.ago(80, () => child.reset());
+  state.ago(79, () => child.writeSessionStart());
+  state.ago(78, () => child.writeTaskEnd("failed", { tasks: child.tasks.slice(1) }));
+  state.ago(70, () => [child.newRun(), child.writeSessionEnd("timeout")]);
+  assertFields(await check(state, child.key), { outcome: "timed_out", result: null });
+  assertFields(await check(state, child.runId), ok(earlier));
+});
+
 test("2026.7: a key finds its last run after two resets", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool());

@@ -122,7 +122,9 @@ fn other_transcript(reader: &SessionReader, disk: &mut Disk, run: Option<&Run>) 
     let is_newest = reader.address.which == Which::Newest;
     let at = match (run, &reader.address.which) {
         (Some(run), _) if !run.has_stopped() => return Ok(None),
-        (Some(run), _) if !is_newest && run.row_ends().any(|end| end.outcome.is_bad()) => return Ok(None),
+        (Some(run), _) if !is_newest && run.row_ends().next().is_some_and(|end| end.outcome.is_bad()) => {
+            return Ok(None);
+        }
         (Some(run), _) => run.row_ends().filter_map(|end| end.at).min().or(run.accepted_at),
         (None, Which::After(_)) => return Ok(None),
         (None, which) => which.since(),

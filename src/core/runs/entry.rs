@@ -88,8 +88,13 @@ fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts) -> Opt
             && turn.last_message().is_none_or(|last| last.prompt().is_some() || last.at.is_none()));
     let is_repeated_abort = has_no_span(lifecycle) && turn.was_aborted();
     let was_over = !is_open && !is_repeated_abort && turn.ended_at().max(turn.last_message_at()) < lifecycle.started_at;
+    // One of its rows can end late, when the next turn has begun. A reset in between still keeps the two apart.
+    let reset_at = facts.session.as_ref().and_then(|session| session.begun_at);
+    let was_reset_since = reset_at <= lifecycle.started_at
+        && turn.messages.is_empty()
+        && turn.row_ends().any(|end| end.at.is_some() && end.at < reset_at);
     let has_other_id = lifecycle.run_id.is_some() && (turn.reply_id().is_some() || turn.has_row());
-    (!was_over && !has_other_id).then_some(index)
+    (!was_over && !was_reset_since && !has_other_id).then_some(index)
 }
 
 /// On a busy 2026.5 a queued message can die on the session's lock, before it has written its start or its prompt.
