@@ -42,6 +42,14 @@ for (const [note, outcome] of [[STOP, "cancelled"], [TIMEOUT, "timed_out"]]) {
   });
 }
 
+test("2026.5: a stopped child's long narration, copied after the note, is no answer", async (t) => {
+  const state = scratch(t, "2026.5");
+  const narration = "Let me look. ".repeat(50).trim();
+  const child = state.ago(90, () => state.spawn().useTool(narration));
+  state.ago(80, () => [writeNote(child, STOP), recordTimeout(child), child.writeReply(narration, { api: "cli" })]);
+  assertFields(await check(state, child), cancelled);
+});
+
 for (const [runTimeoutSeconds, outcome] of [[0, "cancelled"], [8, "timed_out"]]) {
   test(`2026.7: an abort with no note is ${outcome} under a time limit of ${runTimeoutSeconds}`, async (t) => {
     const state = scratch(t, "2026.7");

@@ -82,6 +82,19 @@ test("2026.5: a CLI backend's run is waited for while only its prompt is written
   assertFields(await check(state, child.runId), ok("At last."));
 });
 
+for (const [end, text] of [["finish", "First."], ["cancel", "Let me look."]]) {
+  test(`2026.5: "${text}", copied after the next turn's prompt, is not that turn's answer`, async (t) => {
+    const state = scratch(t, "2026.5");
+    const child = state.ago(90, () => state.spawn().useTool("Let me look.")[end]("First."));
+    const after = new Date(Date.now() - 80_000);
+    state.ago(70, () => [child.writePrompt("Another job."), child.writeReply(text, { api: "cli" })]);
+    await assertUnfinished(state, child.key);
+    assertFields(await check(state, child.key, { after }), { status: "running" });
+    child.writeReply("Second.");
+    assertFields(await check(state, child.key), ok("Second."));
+  });
+}
+
 test("2026.5: a failure that is recorded late does not end the next run", async (t) => {
   const state = scratch(t, "2026.5");
   const session = state.ago(90, () => state.session().fail());

@@ -146,6 +146,10 @@ impl Message {
         self.reply().map(|reply| &reply.stop)
     }
 
+    pub fn is_copy(&self) -> bool {
+        self.stop() == Some(&Stop::Copied)
+    }
+
     pub fn receipt(&self) -> Option<&Receipt> {
         if let Body::ToolResult(result) = &self.body { result.receipt.as_ref() } else { None }
     }

@@ -42,7 +42,7 @@ pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
 /// On 2026.5 a run's last write can undo a reset. The entry then names the old transcript, begun again with only a copy
 /// of that run's text, and the next turn is written where nothing names it.
 fn is_misdirected(facts: &Facts) -> bool {
-    matches!(&facts.transcript.messages[..], [only] if only.stop() == Some(&Stop::Copied))
+    matches!(&facts.transcript.messages[..], [only] if only.is_copy())
 }
 
 /// 2026.5 leaves the entry of a failed chat turn running for good.

@@ -15,7 +15,7 @@ pub fn is_by(turn: &Run, start: Time, end: Time, facts: &Facts) -> bool {
         |message: &Message| matches!(message.stop(), Some(Stop::Error(_) | Stop::Failure(_) | Stop::Aborted(_)));
     // 2026.5 writes all of an ACP or CLI turn after its end. Any release can write an error or an abort late.
     let is_written_late = facts.key.is_acp()
-        || matches!(&turn.messages[..], [_, reply] if reply.stop() == Some(&Stop::Copied))
+        || matches!(&turn.messages[..], [_, reply] if reply.is_copy())
         || (facts.transcript.message_count == 1 && turn.has_its_prompt())
         || (!turn.messages.is_empty() && turn.messages.iter().all(is_ending));
     let next_start = facts.lifecycle().and_then(|lifecycle| lifecycle.started_at).filter(|next| *next > end);

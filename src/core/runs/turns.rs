@@ -49,10 +49,13 @@ pub fn split(facts: &Facts) -> Vec<Run> {
 fn is_repeat(turns: &[Run], message: &Message) -> bool {
     let Some(copy) = message.reply().filter(|reply| reply.stop == Stop::Copied) else { return false };
     let mut earlier = turns.iter().rev().take(2).flat_map(|turn| turn.messages.iter().rev()).peekable();
-    let was_aborted = turns.last().is_some_and(|turn| turn.noted_abort.is_some());
-    let is_source = |said: &Message| {
-        let said = said.reply().filter(|said| said.stop == Stop::Done || was_aborted);
-        said.is_some_and(|said| !said.text.is_empty() && copy.text.ends_with(&*said.text))
+    let is_source = |said: &Message| match said.reply().filter(|said| !said.text.is_empty()) {
+        Some(said) if said.stop == Stop::Done => copy.text.ends_with(&*said.text),
+        // Only the start of a long narration is kept.
+        Some(said) if said.stop == Stop::ToolUse => {
+            copy.text.ends_with(&*said.text) || copy.text.starts_with(&*said.text)
+        }
+        _ => false,
     };
     earlier.peek().is_none_or(|last| last.body == Body::Yield || matches!(last.stop(), Some(Stop::Aborted(_))))
         || earlier.any(is_source)

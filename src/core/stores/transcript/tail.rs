@@ -90,10 +90,13 @@ impl Tail {
     }
 
     /// Whether the message after this one began a run. Between tool calls or after a yield it may continue one.
+    /// A copy can be written a turn late, and only the text that it repeats shows whose it is.
     fn starts_run_after(&self, message: &Message) -> bool {
-        self.newest_first.last().and_then(Message::prompt) == Some(&Prompt::Fresh)
+        let mut later = self.newest_first.iter().rev();
+        later.next().and_then(Message::prompt) == Some(&Prompt::Fresh)
             && !message.is_tool_traffic()
-            && message.stop() != Some(&Stop::Copied)
+            && !message.is_copy()
+            && !later.take_while(|later| later.prompt().is_none()).any(Message::is_copy)
     }
 
     fn completes_last_answer(&mut self, message: &Message) -> bool {
@@ -101,9 +104,9 @@ impl Tail {
         self.needs_prompt =
             message.prompt().is_none() && (self.needs_prompt || (follows_final && message.final_text().is_some()));
         // A run that ends without a word may have spoken through a tool.
-        let has_answer =
-            || self.newest_first.iter().any(|later| later.answer().is_some_and(|answer| answer.text().is_some()));
-        matches!(message.body, Body::ToolResult(_)) && !self.needs_prompt && has_answer()
+        let is_answer =
+            |later: &Message| !later.is_copy() && later.answer().is_some_and(|answer| answer.text().is_some());
+        matches!(message.body, Body::ToolResult(_)) && !self.needs_prompt && self.newest_first.iter().any(is_answer)
     }
 
     fn is_deep_in_work(&self) -> bool {
