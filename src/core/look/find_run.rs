@@ -22,9 +22,11 @@ pub fn find(reader: &mut SessionReader, disk: &mut Disk) -> Result<Option<Run>> 
         return Ok(Some(run));
     }
     let mut run = pick(reader, disk, &which)?;
-    if let Some(since) = start_to_read(reader, run.as_ref()) {
+    // What one more stretch shows can call for another.
+    let mut read_since = None;
+    while let Some(since) = start_to_read(reader, run.as_ref()).filter(|new| read_since.is_none_or(|old| *new < old)) {
         reader.read_transcript(disk, Reach::RunsSince(since))?;
-        run = pick(reader, disk, &which)?;
+        (run, read_since) = (pick(reader, disk, &which)?, Some(since));
     }
     if run.as_ref().is_none_or(|run| run.messages.is_empty())
         && let Some(transcript) = other_transcript(reader, disk, run.as_ref())?
