@@ -126,8 +126,6 @@ const ENDINGS = {
   async cancel(run, { gateway }) {
     run.mayEnd([ended("cancelled")]);
     if (run.script.start === "spawn" && run.script.detour !== "ask") return run.cancel();
-    // 2026.5 records this as a timeout in every store, and notes the stop only in a transcript, which begins with a reply.
-    if (!since(gateway.release, "2026.7") && run.script.narrations === 0) run.mayEnd([ended("timed_out")]);
     const reply = await gateway.rpc("sessions.abort", { key: run.key });
     if (reply.status !== "aborted") throw new Error(`sessions.abort answered ${JSON.stringify(reply)}`);
   },

@@ -1,4 +1,5 @@
 // Up to 2026.7 a stop and a timeout leave much the same records. Each state here is from a real gateway.
+import { appendFileSync } from "node:fs";
 import { test } from "node:test";
 import { assertFields, check, ok, scratch } from "../../support/harness.js";
 
@@ -7,6 +8,11 @@ const [STOP, TIMEOUT] = ["This operation was aborted", "request timed out"];
 
 const writeNote = (session, error) => session.writeEvent(() => ({ type: "custom", customType: "openclaw:prompt-error", data: { error } }));
 const writeAborted = (session) => session.writeReply([], { stopReason: "aborted", errorMessage: "Request was aborted." });
+
+function trace(session, promptError) {
+  const event = { type: "session.ended", ts: new Date(session.state.now()), runId: session.currentRunId, data: { promptError } };
+  appendFileSync(session.sessions.transcriptPath(session.id).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify(event)}\n`);
+}
 
 function recordTimeout(child) {
   child.writeSessionEnd("timeout", { abortedLastRun: true });
@@ -30,6 +36,16 @@ for (const [note, outcome] of [[STOP, "cancelled"], [TIMEOUT, "timed_out"]]) {
     const first = await check(state, session);
     state.ago(70, () => session.start().finish("Later."));
     for (const report of [first, await check(state, first.run_id)]) assertFields(report, { outcome });
+  });
+
+  test(`2026.5: a turn whose abort only the trace notes, as "${note}", is ${outcome}`, async (t) => {
+    const state = scratch(t, "2026.5");
+    const [chat, child] = state.ago(90, () => [state.session(), state.spawn()]);
+    state.ago(80, () => [trace(chat, STOP), chat.writeSessionEnd("timeout")]);
+    state.ago(70, () => chat.start());
+    state.ago(60, () => [chat.writeSessionEnd("timeout"), trace(chat, note), recordTimeout(child), trace(child, note)]);
+    state.ago(50, () => child.followUp().finish("Later."));
+    for (const target of [chat, child.runId]) assertFields(await check(state, target), { outcome });
   });
 
   test(`2026.5: narration that is copied after the note "${note}" is no answer`, async (t) => {

@@ -118,7 +118,8 @@ test("2026.5: a failed turn whose entry stays running has failed, unless the hos
   state.ago(60, () => [failed.writePrompt("Another job."), failed.writeReply("Local."), failed.writeEntry()]);
   assertFields(await check(state, failed), ok("Local."));
   state.ago(50, () => [failed.writePrompt("A third job."), failed.useTool(), failed.writeReply("After a tool."), failed.writeEntry()]);
-  assertFields(await check(state, failed), ok("After a tool."));
+  const { run_id } = await check(state, failed);
+  for (const target of [failed, run_id]) assertFields(await check(state, target), ok("After a tool."));
 });
 
 test("2026.5: a run that has ended is not paused for good by a wake that never comes", async (t) => {

@@ -74,3 +74,14 @@ test("2026.7: a queued message is not missed while its sender's transcript is re
   child.followUp().finish("Second.");
   assertFields(await woken(waiting.report), ok("Second."));
 });
+
+test("2026.7: an answer that the host hands back is no run, also after a person's turn", async (t) => {
+  const state = scratch(t, "2026.7");
+  const parent = state.ago(100, () => state.session());
+  const child = state.ago(90, () => state.spawn({ parent: parent.key }).finish("First."));
+  state.ago(80, () => child.followUp().finish("Second."));
+  state.ago(75, () => parent.writeSentPrompt("Second.", child.key));
+  state.ago(70, () => [child.newRun(), child.writeSessionStart(), child.writePrompt("From a person."), child.writeReply("Third."), child.writeSessionEnd()]);
+  state.ago(60, () => child.followUp("Second.").finish("NO_REPLY"));
+  assertFields(await check(state, child.key), ok("Third."));
+});

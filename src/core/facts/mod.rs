@@ -31,6 +31,8 @@ pub struct Facts {
     pub tasks: Vec<Task>,
     pub session: Option<Session>,
     pub transcript: Transcript,
+    /// From outside the transcript, oldest first. They are read only if a record says that a turn timed out.
+    pub abort_notes: Vec<Message>,
     /// The acpx records, the likeliest last.
     pub records: Vec<Arc<AcpxRecord>>,
     /// Its parent has sent it a message that has not reached its transcript.
@@ -48,6 +50,7 @@ impl Facts {
             tasks: Vec::new(),
             session: None,
             transcript: Transcript::default(),
+            abort_notes: Vec::new(),
             records: Vec::new(),
             has_unread_send: false,
             awaits_no_one: false,
@@ -65,6 +68,13 @@ impl Facts {
     /// When the entry was last written, if it names a transcript that is blank.
     pub fn displaced_at(&self) -> Option<Time> {
         self.session.as_ref()?.updated_at.filter(|_| self.transcript.is_blank)
+    }
+
+    pub fn has_timeout(&self) -> bool {
+        let of_tasks = self.tasks.iter().map(|task| &task.end);
+        let mut ends = self.registry.iter().map(|row| &row.end).chain(of_tasks).flatten();
+        ends.any(|end| end.outcome == Outcome::TimedOut)
+            || self.lifecycle().is_some_and(|lifecycle| lifecycle.status == Status::Ended(Outcome::TimedOut))
     }
 
     pub fn lifecycle(&self) -> Option<&Lifecycle> {

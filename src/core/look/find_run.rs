@@ -5,9 +5,9 @@ use std::time::Duration;
 use super::session::SessionReader;
 use crate::Result;
 use crate::disk::Disk;
-use crate::facts::{Gateway, Origin, Status, TaskKind, Transcript};
+use crate::facts::{Gateway, Origin, Prompt, Status, TaskKind, Transcript};
 use crate::key::RunId;
-use crate::runs::{self, Run, Which};
+use crate::runs::{self, Run, Which, exchange};
 use crate::stores::gateway;
 use crate::stores::transcript::Reach;
 use crate::time::Time;
@@ -95,15 +95,17 @@ fn name(reader: &SessionReader, disk: &mut Disk, run: &mut Run, which: &Which) -
 fn start_to_read(reader: &SessionReader, run: Option<&Run>) -> Option<Time> {
     let first_read = reader.facts.transcript.messages.iter().find_map(|message| message.at)?;
     match (run, &reader.address.which) {
+        (Some(run), _)
+            if run.has_its_prompt()
+                && let Some(at) = earlier_cause(reader, run).filter(|at| *at < first_read) =>
+        {
+            Some(at)
+        }
         (_, Which::At(_) | Which::During(_) | Which::After(_)) => None,
         (None, which) => which.since(),
         (Some(run), _) if run.messages.is_empty() => run.accepted_at.filter(|accepted| *accepted < first_read),
         (Some(Run { unread_turn_at: Some(at), .. }), _) if *at < first_read => Some(*at),
-        // An entry that names no run may still tell of an earlier turn.
-        (Some(run), _) if run.has_its_prompt() => {
-            let unnamed = run.lifecycle.as_ref().filter(|one| one.status == Status::Running && one.run_id.is_none());
-            unnamed?.started_at.filter(|started| *started + PROMPTED_WITHIN < first_read)
-        }
+        (Some(run), _) if run.has_its_prompt() => None,
         (Some(run), _) => {
             // Its prompt may be all that names it, or show that it answers a child's question. While it is at
             // work, its tool calls are counted.
@@ -112,6 +114,17 @@ fn start_to_read(reader: &SessionReader, run: Option<&Run>) -> Option<Time> {
             (run.lasting_id.is_none() || is_follow_up || !run.has_stopped()).then_some(Time::NEVER)
         }
     }
+}
+
+/// From when earlier turns can explain what seems to be this run's.
+fn earlier_cause(reader: &SessionReader, run: &Run) -> Option<Time> {
+    // An entry that names no run may still tell of an earlier turn.
+    let unnamed = run.lifecycle.as_ref().filter(|one| one.status == Status::Running && one.run_id.is_none());
+    let of_entry = unnamed.and_then(|unnamed| Some(unnamed.started_at? + PROMPTED_WITHIN));
+    // A message from another session may only hand back what this one has said.
+    let may_be_step = matches!(run.opening, Some(Prompt::Sent(_))) && reader.has_exchanges();
+    let of_exchange = run.first_message_at().filter(|_| may_be_step).map(|at| at - exchange::STEP);
+    of_entry.into_iter().chain(of_exchange).min()
 }
 
 /// A cron run has a transcript of its own, and a reset can give a session a new one.

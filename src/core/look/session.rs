@@ -45,6 +45,9 @@ impl<'a> SessionReader<'a> {
             facts.tasks.extend(ledger.of_session(disk, key, address.which.since())?);
             facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.0.path.to_path_buf()));
         }
+        if let Some((store, entry)) = entry.as_ref().filter(|_| facts.has_timeout()) {
+            facts.abort_notes = stores[*store].abort_notes(disk, entry);
+        }
         // Before the transcript, so that a message that arrives in between shows in one of the two.
         facts.has_unread_send = disk.unwatched(|disk| receipts::has_unread_send(disk, layout, &facts));
 
@@ -114,9 +117,13 @@ impl<'a> SessionReader<'a> {
         self.stores.iter().find_map(|store| store.transcript_by_id(disk, id, reach).transpose()).transpose()
     }
 
+    /// A release that keeps its queue on disk no longer passes replies between two sessions after `sessions_send`.
+    pub fn has_exchanges(&self) -> bool {
+        self.entry.as_ref().is_none_or(|(_, entry)| entry.session.queue.is_none())
+    }
+
     fn set_transcript(&mut self, disk: &mut Disk, mut transcript: Transcript) {
-        // A release that keeps its queue on disk no longer runs the exchange.
-        if self.entry.as_ref().is_none_or(|(_, entry)| entry.session.queue.is_none()) {
+        if self.has_exchanges() {
             runs::exchange::mark_steps(&mut transcript.messages, |sender, since| {
                 receipts::messages_since(disk, self.layout, sender, since).unwrap_or_default()
             });

@@ -11,7 +11,7 @@ use crate::key::SessionKey;
 use crate::time::Time;
 
 /// Well over the minute that the host allows each step of the exchange.
-const STEP: Duration = Duration::from_mins(3);
+pub const STEP: Duration = Duration::from_mins(3);
 
 /// Marks the prompts that are steps of the exchange. `messages_of` gives a session's messages from some time on.
 pub fn mark_steps(messages: &mut [Message], mut messages_of: impl FnMut(&SessionKey, Time) -> Vec<Message>) {

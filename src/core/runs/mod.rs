@@ -1,10 +1,11 @@
 //! Builds a session's runs from its facts. This is the one place that says which messages and records belong to
 //! which run, and the quirks of older releases end here. Nothing in it touches the disk.
 //!
-//! `turns` cuts the transcript into turns. `rows`, `entry` and `acpx` give each turn its records, and `join` makes one
-//! run of the turns that continue one another. `stray_ends` removes the ends that are another run's, and `repair`
-//! corrects the outcomes that a release records wrongly. `pick` then chooses one run.
+//! `turns` cuts the transcript into turns. `rows`, `entry`, `aborts` and `acpx` give each turn its records, and `join`
+//! makes one run of the turns that continue one another. `stray_ends` removes the ends that are another run's, and
+//! `repair` corrects the outcomes that a release records wrongly. `pick` then chooses one run.
 
+mod aborts;
 mod acpx;
 mod entry;
 pub mod exchange;
@@ -26,6 +27,7 @@ pub fn build(facts: &Facts) -> Vec<Run> {
     let mut turns = turns::split(facts);
     rows::attach(&mut turns, facts);
     entry::attach_lifecycle(&mut turns, facts);
+    aborts::attach_notes(&mut turns, facts);
     acpx::attach(&mut turns, facts);
     entry::attach_receipts(&mut turns, facts);
     let mut runs = join::continuations(turns);

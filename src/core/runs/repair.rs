@@ -1,6 +1,6 @@
 //! Corrects the outcomes that some releases record wrongly for good, where the transcript or another row is right.
 
-use super::{NextTurn, Run};
+use super::{NextTurn, Run, aborts};
 use crate::facts::{End, Facts, Message, Outcome, Stage, Status, Stop, TaskKind};
 
 pub fn correct_outcome(run: &mut Run, facts: &Facts) {
@@ -22,7 +22,7 @@ pub fn correct_outcome(run: &mut Run, facts: &Facts) {
             rewrite(run, &[Outcome::Cancelled], Outcome::Failed, error.as_ref());
         }
         // Up to 2026.7 a stop can be recorded as a timeout.
-        _ if was_stopped(run) && !has_answered && !was_killed => {
+        _ if aborts::was_stopped(run) && !has_answered && !was_killed => {
             rewrite(run, &[Outcome::Ok, Outcome::TimedOut], Outcome::Cancelled, None);
         }
         // Up to 2026.7 a kill is rewritten to a success, a timeout or an error in some of the records.
@@ -48,16 +48,6 @@ pub fn correct_outcome(run: &mut Run, facts: &Facts) {
     // Up to 2026.7, whose entries name no run, the host can take a child's timeout for a crash.
     run.may_be_revived =
         was_aborted && run.registry.is_some() && run.lifecycle.as_ref().is_some_and(|one| one.run_id.is_none());
-}
-
-/// A host that hangs while it aborts a run writes no note. A run that had no time limit was then stopped all the same.
-fn was_stopped(run: &Run) -> bool {
-    let is_unexplained = matches!(
-        run.last_message().and_then(Message::stop),
-        Some(Stop::Aborted(reason)) if run.noted_abort.is_none() && Outcome::of_abort(reason.as_deref()) == Outcome::Cancelled
-    );
-    let is_unlimited = run.registry.as_ref().is_some_and(|row| row.has_no_time_limit);
-    run.was_stopped() || (is_unexplained && is_unlimited && run.has_unnamed_messages())
 }
 
 fn rewrite(run: &mut Run, wrong: &[Outcome], right: Outcome, error: Option<&String>) {

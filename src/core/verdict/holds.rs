@@ -144,11 +144,11 @@ pub const HOLDS: [Hold; 16] = [
         name: "stop",
         due: "A timeout has no last message, and the note that it was really a stop may follow.",
         releases: "up to 2026.7",
-        window: SAME_REQUEST,
+        window: NEXT_WRITE,
         phase: Phase::Running,
         since: |case| {
-            let names_no_run = case.run.lifecycle.as_ref()?.run_id.is_none();
-            case.ended_if(case.is(Outcome::TimedOut) && names_no_run && !case.has_last_message())
+            let awaits_note = case.run.lifecycle.as_ref()?.run_id.is_none() && case.run.noted_abort.is_none();
+            case.ended_if(case.is(Outcome::TimedOut) && awaits_note && !case.has_last_message())
         },
     },
     Hold {

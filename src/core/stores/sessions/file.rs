@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Entry, Sessions, entry};
 use crate::disk::{Disk, json};
-use crate::facts::{Listing, Task, Transcript};
+use crate::facts::{Listing, Message, Task, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
 use crate::stores::catalog::Catalog;
@@ -74,6 +74,10 @@ impl Sessions for IndexFile {
             }
         }
         Ok(Transcript { is_blank: true, is_locked, ..Transcript::default() })
+    }
+
+    fn abort_notes(&self, disk: &mut Disk, entry: &Entry) -> Vec<Message> {
+        self.transcript_files(entry).first().map_or_default(|path| transcript::trace::abort_notes(disk, path))
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {

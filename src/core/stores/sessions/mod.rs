@@ -13,7 +13,7 @@ use super::Search;
 use super::transcript::Reach;
 use crate::disk::Disk;
 use crate::disk::database::Database;
-use crate::facts::{Listing, Task, Transcript};
+use crate::facts::{Listing, Message, Task, Transcript};
 use crate::home::Layout;
 use crate::key::{RunId, SessionKey};
 use crate::time::Time;
@@ -26,6 +26,10 @@ pub trait Sessions {
     /// When the prompt that bears this id was written, where an index knows.
     fn prompted_at(&self, _: &mut Disk, _: &Entry, _: &RunId) -> Result<Option<Time>> {
         Ok(None)
+    }
+    /// The notes of aborted turns that the host keeps outside the transcript.
+    fn abort_notes(&self, _: &mut Disk, _: &Entry) -> Vec<Message> {
+        Vec::new()
     }
     /// A transcript that no entry need name any more, whether or not it is archived.
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>>;

@@ -133,13 +133,18 @@ fn note(event: &WrittenEvent) -> Option<Message> {
         }
         ("custom", Some("openclaw:prompt-error")) => {
             let HostNotes { error, .. } = json::as_form(event.data?)?;
-            let outcome = Outcome::of_abort(error.as_deref());
-            let is_abort = outcome == Outcome::TimedOut || error?.starts_with("This operation was aborted");
-            (None, is_abort.then_some(Body::AbortNote(outcome))?)
+            (None, abort_note(&error?)?)
         }
         _ => return None,
     };
     Some(Message { at: event.timestamp, run_id, body })
+}
+
+/// `None` if a prompt's error is of another kind.
+pub fn abort_note(error: &str) -> Option<Body> {
+    let outcome = Outcome::of_abort(Some(error));
+    (outcome == Outcome::TimedOut || error.starts_with("This operation was aborted"))
+        .then_some(Body::AbortNote(outcome))
 }
 
 fn prompt(written: WrittenMessage) -> Body {

@@ -7,7 +7,7 @@ mod receipt;
 pub mod set_aside;
 pub mod table;
 mod tail;
-mod trace;
+pub mod trace;
 mod visible;
 
 pub use self::event::PROMPT_KEY_SUFFIX;
