@@ -16,6 +16,8 @@ const SAME_REQUEST: Duration = Duration::from_secs(2);
 const NEXT_WRITE: Duration = Duration::from_secs(10);
 /// For a write that the host has taken a lock for. A crash leaves the lock behind.
 const LOCKED_WRITE: Duration = Duration::from_mins(1);
+/// For a delivery that the host tries again. The longest lag seen under load was 37 s.
+const RETRIED_DELIVERY: Duration = Duration::from_mins(3);
 /// For the host to start a new turn.
 const NEXT_TURN: Duration = Duration::from_secs(20);
 /// For that turn to start or to fail: 2026.5 records a failure only after 15 s, in case a retry follows.
@@ -38,7 +40,15 @@ pub(super) struct Case<'a> {
     pub children: &'a Children,
 }
 
-pub const HOLDS: [Hold; 16] = [
+pub const HOLDS: [Hold; 17] = [
+    Hold {
+        name: "resume",
+        due: "A success ends in `sessions_yield`, and the host is still trying to tell it of a child's end.",
+        releases: "up to 2026.7",
+        window: RETRIED_DELIVERY,
+        phase: Phase::Paused,
+        since: |case| case.children.unannounced_since.filter(|_| case.is(Outcome::Ok) && case.run.ends_in_yield()),
+    },
     Hold {
         name: "announce",
         due: "Its children have ended, and the turn that tells it so is to come.",

@@ -13,7 +13,7 @@ use crate::time::Time;
 const STARTED: i64 = 100;
 const ENDED: i64 = 110;
 const JUST_AFTER: i64 = ENDED + 1;
-const LONG_AFTER: i64 = ENDED + 60;
+const LONG_AFTER: i64 = ENDED + 180;
 const BUILT: &str = r#"Ok Whole("Built.")"#;
 
 fn at(seconds: i64) -> Time {
@@ -231,6 +231,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         moment.facts.session.get_or_insert_default().updated_at = Some(at(ENDED));
     });
     let rows = [
+        ("resume", yielded().with_announcing(built()), "Paused", "Ok Empty"),
         ("announce", built().with_announcing(built()), "Paused", BUILT),
         ("yield", yielded(), "Paused", "Ok Empty"),
         ("wake", built().with_row(|row| (row.stage, row.awaits_descendants) = (Stage::Paused, true)), "Paused", BUILT),
