@@ -29,6 +29,10 @@ const STORIES = [
   { kind: "child", runs: [run("spawn", "answer"), run("send", "answer"), run("chat", "reset")] },
   // The session is made and reset while a wait with `after` is looking for it.
   { kind: "chat", runs: [run("chat", "reset")] },
+  // 2026.5 records the abort once more after the reset.
+  { kind: "child", runs: [run("spawn", "answer"), run("chat", "reset"), run("send", "answer")] },
+  // 2026.5 has no transcript yet in which to note the stop.
+  { kind: "child", runs: [run("spawn", "answer", { resetAfter: true }), run("chat", "cancel", { narrations: 0 })] },
 ];
 
 export function keptStories(release) {

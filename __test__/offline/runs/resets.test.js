@@ -67,6 +67,17 @@ test("2026.5: a turn after a reset is not taken for the run before, whose task h
   assertFields(await check(state, child.runId), ok(earlier));
 });
 
+test("2026.5: an abort that is recorded again after a child's reset is no new run", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(90, () => state.spawn().finish("Earlier."));
+  state.ago(85, () => [child.newRun(), child.writeSessionStart(), child.writePrompt("From a person."), child.useTool()]);
+  state.ago(80, () => child.reset());
+  const at = Date.now() - 75_000;
+  state.ago(75, () => child.writeEntry({ status: "timeout", startedAt: at, endedAt: at }));
+  assertFields(await check(state, child.key), cancelled);
+  assertFields(await check(state, child.key, { after: new Date(at - 1000) }), { status: "running", phase: "queued" });
+});
+
 test("2026.7: a key finds its last run after two resets", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool());

@@ -14,13 +14,14 @@ pub fn attach_receipts(turns: &mut [Run], facts: &Facts) {
 
 pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
     let Some(lifecycle) = facts.lifecycle() else { return };
+    let found = turn_of_lifecycle(turns, lifecycle, facts);
     // After a reset, a repeated abort is that of a turn in the transcript before.
-    if is_left_running(lifecycle, turns, facts)
-        || (has_no_span(lifecycle) && facts.transcript.is_blank && turns.is_empty())
-    {
+    let is_from_before_reset =
+        found.is_none() && has_no_span(lifecycle) && (facts.transcript.is_blank || is_misdirected(facts));
+    if is_from_before_reset || is_left_running(lifecycle, turns, facts) {
         return;
     }
-    let index = turn_of_lifecycle(turns, lifecycle, facts).unwrap_or_else(|| {
+    let index = found.unwrap_or_else(|| {
         // Up to 2026.7 the host may take a heartbeat that said nothing out of the transcript again.
         let was_pruned = lifecycle.run_id.is_none()
             && lifecycle.status == Status::Ended(Outcome::Ok)
