@@ -75,17 +75,26 @@ for (const [runTimeoutSeconds, outcome] of [[0, "cancelled"], [8, "timed_out"]])
   });
 }
 
-const stops = {
-  "with a note": (child) => [child.useTool(), writeNote(child, STOP), writeAborted(child), recordTimeout(child)],
-  "by its task": (child) => [child.writeTaskEnd("cancelled", { tasks: child.tasks.slice(0, 1) }), recordTimeout(child)],
-};
-for (const [how, stop] of Object.entries(stops)) {
-  test(`2026.5: a child that was stopped ${how} stays cancelled when a restart runs it again`, async (t) => {
+const ends = [
+  ["was stopped with a note", "cancelled", (child) => [child.useTool(), writeNote(child, STOP), writeAborted(child), recordTimeout(child)]],
+  ["had its task cancelled", "cancelled", (child) => [child.writeTaskEnd("cancelled", { tasks: child.tasks.slice(0, 1) }), recordTimeout(child)]],
+  ["timed out", "timed_out", recordTimeout],
+];
+for (const [how, outcome, end] of ends) {
+  test(`2026.5: a child that ${how} stays ${outcome} when a later restart runs it again`, async (t) => {
     const state = scratch(t, "2026.5");
     const child = state.ago(300, () => state.spawn());
-    state.ago(290, () => stop(child));
+    state.ago(290, () => end(child));
     state.ago(100, () => revive(child));
-    assertFields(await check(state, child.runId), cancelled);
+    assertFields(await check(state, child.runId), { outcome, result: null });
     assertFields(await check(state, child.key), ok("Done after all."));
   });
 }
+
+test("2026.5: a child that is run again straight after its timeout is the same run", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(300, () => state.spawn());
+  state.ago(290, () => recordTimeout(child));
+  state.ago(285, () => revive(child));
+  assertFields(await check(state, child.runId), ok("Done after all."));
+});

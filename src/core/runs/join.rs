@@ -45,8 +45,7 @@ fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
     let is_dropped = turn.queued.as_ref().is_some_and(|input| input.is_dropped);
     let continues = match &turn.opening {
         Some(Prompt::Exchange | Prompt::Background) => false,
-        // 2026.5 records a stop as a timeout, and at its next start takes that for a run that the restart cut off.
-        Some(Prompt::Restart) => !(is_over(previous) || (previous.was_stopped() && previous.has_unnamed_messages())),
+        Some(Prompt::Restart) => !is_over(previous) && !was_given_up(previous, turn),
         _ if is_dropped => false,
         _ if origin == Some(Origin::Resume) || is_same_cron_run(previous, turn) || replaces(previous, turn) => true,
         _ if is_over(previous) => false,
@@ -55,6 +54,16 @@ fn continued_run(runs: &[Run], turn: &Run) -> Option<usize> {
         _ => previous.question().is_some() || (previous.ends_in_yield() && origin.is_some()),
     };
     continues.then_some(index)
+}
+
+/// When 2026.5 starts, it takes each child that was stopped or timed out for one that the restart cut off, however long
+/// ago that was. Its end has been reported by then, and stands.
+fn was_given_up(previous: &Run, turn: &Run) -> bool {
+    let has_timed_out =
+        previous.noted_abort.is_some() || previous.row_ends().any(|end| end.outcome == Outcome::TimedOut);
+    let ended_at = previous.ended_at().or(previous.last_message_at());
+    let is_long_over = has_timed_out && ended_at.is_some_and(|at| Some(at + REPLACED_WITHIN) < turn.started_at());
+    previous.has_unnamed_messages() && (previous.was_stopped() || is_long_over)
 }
 
 /// The host prompts a cron run again if it has only said that it is starting.
