@@ -10,7 +10,7 @@ const writeNote = (session, error) => session.writeEvent(() => ({ type: "custom"
 const writeAborted = (session) => session.writeReply([], { stopReason: "aborted", errorMessage: "Request was aborted." });
 
 function trace(session, promptError) {
-  const event = { type: "session.ended", ts: new Date(session.state.now()), runId: session.currentRunId, data: { promptError } };
+  const event = { type: "session.ended", ts: new Date(session.state.now()), sessionKey: session.key, runId: session.currentRunId, data: { promptError } };
   appendFileSync(session.sessions.transcriptPath(session.id).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify(event)}\n`);
 }
 
@@ -46,6 +46,8 @@ for (const [note, outcome] of [[STOP, "cancelled"], [TIMEOUT, "timed_out"]]) {
     state.ago(60, () => [chat.writeSessionEnd("timeout"), trace(chat, note), recordTimeout(child), trace(child, note)]);
     state.ago(50, () => child.followUp().finish("Later."));
     for (const target of [chat, child.runId]) assertFields(await check(state, target), { outcome });
+    state.ago(40, () => child.reset());
+    assertFields(await check(state, child.runId), { outcome });
   });
 
   test(`2026.5: narration that is copied after the note "${note}" is no answer`, async (t) => {

@@ -31,7 +31,7 @@ pub struct Facts {
     pub tasks: Vec<Task>,
     pub session: Option<Session>,
     pub transcript: Transcript,
-    /// From outside the transcript, oldest first. They are read only if a record says that a turn timed out.
+    /// From outside the transcript. They are read only for the turns that a record calls timed out.
     pub abort_notes: Vec<Message>,
     /// The acpx records, the likeliest last.
     pub records: Vec<Arc<AcpxRecord>>,
@@ -70,11 +70,13 @@ impl Facts {
         self.session.as_ref()?.updated_at.filter(|_| self.transcript.is_blank)
     }
 
-    pub fn has_timeout(&self) -> bool {
-        let of_tasks = self.tasks.iter().map(|task| &task.end);
-        let mut ends = self.registry.iter().map(|row| &row.end).chain(of_tasks).flatten();
-        ends.any(|end| end.outcome == Outcome::TimedOut)
-            || self.lifecycle().is_some_and(|lifecycle| lifecycle.status == Status::Ended(Outcome::TimedOut))
+    /// When each turn began that a record calls timed out.
+    pub fn timeouts(&self) -> Vec<Time> {
+        let of_tasks = self.tasks.iter().map(|task| (task.created_at, &task.end));
+        let rows = self.registry.iter().map(|row| (row.created_at, &row.end)).chain(of_tasks);
+        let rows = rows.filter(|(_, end)| end.as_ref().is_some_and(|end| end.outcome == Outcome::TimedOut));
+        let of_entry = self.lifecycle().filter(|lifecycle| lifecycle.status == Status::Ended(Outcome::TimedOut));
+        rows.map(|(at, _)| at).chain(of_entry.and_then(|lifecycle| lifecycle.started_at)).collect()
     }
 
     pub fn lifecycle(&self) -> Option<&Lifecycle> {

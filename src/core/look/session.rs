@@ -45,8 +45,10 @@ impl<'a> SessionReader<'a> {
             facts.tasks.extend(ledger.of_session(disk, key, address.which.since())?);
             facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.0.path.to_path_buf()));
         }
-        if let Some((store, entry)) = entry.as_ref().filter(|_| facts.has_timeout()) {
-            facts.abort_notes = stores[*store].abort_notes(disk, entry);
+        if let Some((store, entry)) = &entry {
+            for began_at in facts.timeouts() {
+                facts.abort_notes.extend(stores[*store].abort_notes(disk, key, entry, began_at)?);
+            }
         }
         // Before the transcript, so that a message that arrives in between shows in one of the two.
         facts.has_unread_send = disk.unwatched(|disk| receipts::has_unread_send(disk, layout, &facts));

@@ -11,7 +11,8 @@ pub fn attach_notes(turns: &mut [Run], facts: &Facts) {
             Some(began_at) => note.at >= Some(began_at),
             None => note.run_id.as_ref().is_some_and(|id| turn.ids.contains(id)),
         };
-        if let Some(Message { body: Body::AbortNote(outcome), .. }) = facts.abort_notes.iter().rfind(is_own) {
+        let latest = facts.abort_notes.iter().filter(is_own).max_by_key(|note| note.at);
+        if let Some(Message { body: Body::AbortNote(outcome), .. }) = latest {
             turn.noted_abort = Some(*outcome);
         }
     }

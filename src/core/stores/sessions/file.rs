@@ -76,8 +76,12 @@ impl Sessions for IndexFile {
         Ok(Transcript { is_blank: true, is_locked, ..Transcript::default() })
     }
 
-    fn abort_notes(&self, disk: &mut Disk, entry: &Entry) -> Vec<Message> {
-        self.transcript_files(entry).first().map_or_default(|path| transcript::trace::abort_notes(disk, path))
+    fn abort_notes(&self, disk: &mut Disk, key: &SessionKey, entry: &Entry, at: Time) -> Result<Vec<Message>> {
+        let was_reset = entry.session.begun_at > Some(at);
+        let earlier =
+            if was_reset { transcript::set_aside::by_next_reset(disk, self.folder(), key, at)? } else { None };
+        let path = earlier.or_else(|| self.transcript_files(entry).into_iter().next());
+        Ok(path.map_or_default(|path| transcript::trace::abort_notes(disk, &path)))
     }
 
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>> {

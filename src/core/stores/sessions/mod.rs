@@ -27,9 +27,9 @@ pub trait Sessions {
     fn prompted_at(&self, _: &mut Disk, _: &Entry, _: &RunId) -> Result<Option<Time>> {
         Ok(None)
     }
-    /// The notes of aborted turns that the host keeps outside the transcript.
-    fn abort_notes(&self, _: &mut Disk, _: &Entry) -> Vec<Message> {
-        Vec::new()
+    /// The notes of aborted turns that the host keeps beside the transcript which the session had at `at`.
+    fn abort_notes(&self, _: &mut Disk, _: &SessionKey, _: &Entry, _at: Time) -> Result<Vec<Message>> {
+        Ok(Vec::new())
     }
     /// A transcript that no entry need name any more, whether or not it is archived.
     fn transcript_by_id(&self, disk: &mut Disk, session_id: &str, reach: Reach) -> Result<Option<Transcript>>;

@@ -80,18 +80,32 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
         Some(at) => resets.iter().filter(|(reset_at, _)| *reset_at >= at).take(RESETS).collect(),
         None => resets.iter().rev().take(RESETS).collect(),
     };
-    // Only a transcript that has had a run has a trace, which names its session.
     for (_, path) in nearest_first {
-        let Some(trace) = trace::path_beside(path) else { continue };
-        let is_own = first_line(disk, &trace)?.session_key.as_ref() == Some(key);
         // After a reset 2026.5 can begin the same file again, with nothing but a copy of the run's narration.
-        if is_own && first_message(disk, path)?.is_some_and(|first| first.prompt().is_some()) {
+        if is_of(disk, path, key)? && first_message(disk, path)?.is_some_and(|first| first.prompt().is_some()) {
             return Ok(Some(path.clone()));
         }
     }
     let mut replaced =
         resets.into_iter().filter(|(reset_at, _)| begun_at.is_some_and(|at| at.is_within(SAME_STEP, *reset_at)));
     Ok(replaced.next().filter(|_| replaced.next().is_none()).map(|(_, path)| path))
+}
+
+/// The first transcript of the session that a reset set aside after `at`, whatever it holds.
+pub fn by_next_reset(disk: &mut Disk, folder: &Path, key: &SessionKey, at: Time) -> Result<Option<PathBuf>> {
+    let later = files_named(disk, folder, ".jsonl.reset.")?.into_iter().filter(|(reset_at, _)| *reset_at >= at);
+    for (_, path) in later.take(RESETS) {
+        if is_of(disk, &path, key)? {
+            return Ok(Some(path));
+        }
+    }
+    Ok(None)
+}
+
+/// Only a transcript that has had a run has a trace, which names its session.
+fn is_of(disk: &mut Disk, transcript: &Path, key: &SessionKey) -> Result<bool> {
+    let Some(trace) = trace::path_beside(transcript) else { return Ok(false) };
+    Ok(first_line(disk, &trace)?.session_key.as_ref() == Some(key))
 }
 
 /// A deleted child's transcript is recognised by its task's times and prompt, and then by the start of its answer.
