@@ -17,6 +17,19 @@ test("2026.7: a wait sits out the moment in a reset when the old transcript cann
   assertFields(await woken(waiting.report), cancelled);
 });
 
+test("2026.5: a reset that is half done does not give a key's wait the run before", async (t) => {
+  const state = scratch(t, "2026.5");
+  const child = state.ago(90, () => state.spawn().finish("Earlier."));
+  const name = () => writeFileSync(transcriptOf(child).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: child.key })}\n`);
+  state.ago(80, () => [name(), child.reset()]);
+  state.ago(70, () => [child.writeSessionStart(), child.writePrompt("From a person."), child.useTool(), name()]);
+  const waiting = await begin(state, child.key);
+  child.sessions.save({ key: child.key, id: "new", entry: { sessionId: "new", updatedAt: Date.now() } });
+  await aLookLater(state);
+  child.reset();
+  assertFields(await woken(waiting.report), cancelled);
+});
+
 test("2026.5: narration that is copied into the new transcript after a reset is no answer", async (t) => {
   const state = scratch(t, "2026.5");
   const child = state.ago(90, () => state.spawn().useTool("Let me look first.").timeOut());

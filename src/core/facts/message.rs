@@ -16,8 +16,14 @@ pub struct Transcript {
     pub has_searchable_prompts: bool,
     /// The host holds the lock that it takes to write to it.
     pub is_locked: bool,
-    /// The entry names a file that does not exist, or has no message yet.
-    pub is_blank: bool,
+    /// What the entry's own file lacks. Where it is missing, that is also said of an earlier one that was read instead.
+    pub blank: Option<Blank>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Blank {
+    NoFile,
+    NoMessage,
 }
 
 #[derive(Debug, Clone, PartialEq)]

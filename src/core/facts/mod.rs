@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub use self::ending::{Answer, End, Outcome, Usage};
 pub use self::listing::Listing;
 pub use self::message::{
-    Body, Message, ModelReply, Prompt, Receipt, Reported, Speech, Stop, ToolCall, ToolResult, Transcript,
+    Blank, Body, Message, ModelReply, Prompt, Receipt, Reported, Speech, Stop, ToolCall, ToolResult, Transcript,
 };
 pub use self::records::{
     AcpxRecord, AgentLog, AgentTurn, Announce, Audit, Collector, Gateway, Lifecycle, Origin, QueuedInput, RegistryRow,
@@ -67,7 +67,7 @@ impl Facts {
 
     /// When the entry was last written, if it names a transcript that is blank.
     pub fn displaced_at(&self) -> Option<Time> {
-        self.session.as_ref()?.updated_at.filter(|_| self.transcript.is_blank)
+        self.session.as_ref()?.updated_at.filter(|_| self.transcript.blank.is_some())
     }
 
     /// When each turn began that a record calls timed out.

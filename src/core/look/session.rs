@@ -3,7 +3,7 @@
 use super::{RunAddress, receipts};
 use crate::Result;
 use crate::disk::Disk;
-use crate::facts::{Body, Facts, Message, Session, Stage, Task, TaskKind, Transcript};
+use crate::facts::{Blank, Body, Facts, Message, Session, Stage, Task, TaskKind, Transcript};
 use crate::home::Layout;
 use crate::key::RunId;
 use crate::runs::{self, Which};
@@ -89,7 +89,9 @@ impl<'a> SessionReader<'a> {
     pub fn set_other_transcript(&mut self, disk: &mut Disk, transcript: Transcript) {
         let without_turn = |session| Session { lifecycle: None, usage: None, queue: Some(Vec::new()), ..session };
         self.facts.session = self.facts.session.take().map(without_turn);
-        self.set_transcript(disk, transcript);
+        // A reset may be half done, with the latest transcript not yet set aside.
+        let blank = self.facts.transcript.blank.filter(|blank| *blank == Blank::NoFile);
+        self.set_transcript(disk, Transcript { blank, ..transcript });
     }
 
     pub fn read_transcript(&mut self, disk: &mut Disk, reach: Reach) -> Result<()> {

@@ -17,7 +17,7 @@ pub fn attach_lifecycle(turns: &mut Vec<Run>, facts: &Facts) {
     let found = turn_of_lifecycle(turns, lifecycle, facts);
     // After a reset, a repeated abort is that of a turn in the transcript before.
     let is_from_before_reset =
-        found.is_none() && has_no_span(lifecycle) && (facts.transcript.is_blank || is_misdirected(facts));
+        found.is_none() && has_no_span(lifecycle) && (facts.transcript.blank.is_some() || is_misdirected(facts));
     if is_from_before_reset || is_left_running(lifecycle, turns, facts) {
         return;
     }

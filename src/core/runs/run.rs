@@ -46,7 +46,7 @@ pub struct Run {
     pub noted_abort: Option<Outcome>,
     /// It is its session's latest, and the host holds the lock on the transcript.
     pub is_being_written: bool,
-    /// Its messages were not found, and at this time the entry was given a transcript that is still blank.
+    /// At this time the entry was given a transcript that is still blank, so a reset may be half done.
     pub displaced_at: Option<Time>,
 }
 

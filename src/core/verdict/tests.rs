@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::{Child, Evidence, Verdict, holds, judge};
 use crate::facts::{
-    AcpxRecord, AgentLog, AgentTurn, Announce, Answer, Audit, Body, Collector, End, Facts, Gateway, Lifecycle, Message,
-    ModelReply, Origin, Outcome, Prompt, RegistryRow, Session, Stage, Status, Stop, Task, TaskKind,
+    AcpxRecord, AgentLog, AgentTurn, Announce, Answer, Audit, Blank, Body, Collector, End, Facts, Gateway, Lifecycle,
+    Message, ModelReply, Origin, Outcome, Prompt, RegistryRow, Session, Stage, Status, Stop, Task, TaskKind,
 };
 use crate::runs::{self, Which};
 use crate::time::Time;
@@ -227,7 +227,7 @@ fn every_hold_lasts_for_a_bounded_time() {
         moment.audit = Some(Audit::NoEnd);
     });
     let reset = built().with(|moment| {
-        moment.facts.transcript.is_blank = true;
+        moment.facts.transcript.blank = Some(Blank::NoFile);
         moment.facts.session.get_or_insert_default().updated_at = Some(at(ENDED));
     });
     let rows = [

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Entry, Sessions, entry};
 use crate::disk::{Disk, json};
-use crate::facts::{Listing, Message, Task, Transcript};
+use crate::facts::{Blank, Listing, Message, Task, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
 use crate::stores::catalog::Catalog;
@@ -70,10 +70,13 @@ impl Sessions for IndexFile {
             // The host takes the lock before it makes the file, so this order cannot miss both.
             is_locked |= transcript::jsonl::is_locked(disk, &path)?;
             if let Some(transcript) = transcript::jsonl::read(disk, &path, reach)? {
-                return Ok(Transcript { is_blank: transcript.message_count == 0, ..transcript });
+                return Ok(Transcript {
+                    blank: (transcript.message_count == 0).then_some(Blank::NoMessage),
+                    ..transcript
+                });
             }
         }
-        Ok(Transcript { is_blank: true, is_locked, ..Transcript::default() })
+        Ok(Transcript { blank: Some(Blank::NoFile), is_locked, ..Transcript::default() })
     }
 
     fn abort_notes(&self, disk: &mut Disk, key: &SessionKey, entry: &Entry, at: Time) -> Result<Vec<Message>> {
