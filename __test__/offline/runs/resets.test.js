@@ -54,18 +54,23 @@ test("2026.5: what the host writes for a run after its reset hides that run from
   assertFields(await check(state, session), { ...cancelled, run_id });
 });
 
-test("2026.5: where a late write has undone a reset, the next turn's answer is missing, and not the one before", async (t) => {
+test("2026.5: where a late write has undone a reset, the next turn's answer is its own or missing, and not the one before", async (t) => {
   const state = scratch(t, "2026.5");
   const session = state.ago(90, () => state.spawn().finish("Earlier."));
   const { id } = session;
   writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
   state.ago(80, () => session.reset());
+  const unnamed = { id: session.id, events: session.events };
   Object.assign(session, { id, events: [] });
   state.ago(70, () => [session.writeReply("Earlier.", { api: "cli" }), session.writeEntry({ sessionId: id, sessionFile: undefined })]);
   assertFields(await check(state, session), ok("Earlier."));
   state.ago(60, () => session.writeSessionStart());
   state.ago(50, () => [session.newRun(), session.writeSessionEnd()]);
   assertFields(await check(state, session), { outcome: "ok", result: null, result_partial: true });
+  Object.assign(session, unnamed);
+  state.ago(55, () => [session.writePrompt("From a person."), session.writeReply("Later.")]);
+  const { run_id } = await check(state, session);
+  for (const target of [session, run_id]) assertFields(await check(state, target), ok("Later."));
 });
 
 test("2026.5: a turn after a reset is not taken for the run before, whose task has ended late", async (t) => {

@@ -67,6 +67,9 @@ fn lines(file: impl Read) -> impl Iterator<Item = Vec<u8>> {
 
 /// The transcript that a session had at `at`, or with no time, the last one with a run before `present`.
 pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Time>) -> Result<Option<PathBuf>> {
+    if let Some(path) = after_undone_reset(disk, present, at)? {
+        return Ok(Some(path));
+    }
     let begun_at = first_line(disk, present)?.timestamp;
     let Some(folder) = present.parent().filter(|_| at.or(begun_at).is_some() && (begun_at.is_none() || at < begun_at))
     else {
@@ -89,6 +92,27 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
     let mut replaced =
         resets.into_iter().filter(|(reset_at, _)| begun_at.is_some_and(|at| at.is_within(SAME_STEP, *reset_at)));
     Ok(replaced.next().filter(|_| replaced.next().is_none()).map(|(_, path)| path))
+}
+
+/// On 2026.5 a run's last write can point the entry back to the transcript that a reset has just set aside. A turn that
+/// began in between is in the transcript that the reset made, which only the time of its first line shows.
+fn after_undone_reset(disk: &mut Disk, present: &Path, at: Option<Time>) -> Result<Option<PathBuf>> {
+    let (Some(folder), Some(name)) = (present.parent(), present.file_name()) else { return Ok(None) };
+    let resets = disk.names(folder, &format!("{}.reset.", name.to_string_lossy().to_lowercase()))?;
+    let reset_at =
+        resets.iter().filter_map(|name| time_in(name)).filter(|reset| at.is_none_or(|at| at >= *reset)).max();
+    let Some(reset_at) = reset_at else { return Ok(None) };
+    let mut begun = Vec::new();
+    for name in disk.names(folder, "")?.iter().filter(|name| name.ends_with(".jsonl") && !name.contains(".trajectory."))
+    {
+        let path = folder.join(&**name);
+        let begun_at = disk.unwatched(|disk| first_line(disk, &path))?.timestamp;
+        if path != present && begun_at.is_some_and(|at| at.is_within(SAME_STEP, reset_at)) {
+            begun.push(path);
+        }
+    }
+    let [path] = &begun[..] else { return Ok(None) };
+    Ok(first_message(disk, path)?.and_then(|first| first.prompt().map(|_| path.clone())))
 }
 
 /// The first transcript of the session that a reset set aside after `at`, whatever it holds.
