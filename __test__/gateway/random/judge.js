@@ -91,10 +91,10 @@ export class Judge {
   }
 
   /** Checks until the report has `expected`, for a state that reaches the disk a moment after the model has seen it. */
-  async expectSoon(run, expected) {
+  async expectSoon(run, expected, isAboutRun = () => true) {
     let report;
     for (let second = 0; second < HANG_SECONDS; second++) {
-      if (fits((report = await this.check(run.key)), expected)) return;
+      if (fits((report = await this.check(run.key)), expected) && isAboutRun(report)) return;
       await sleep(1000);
     }
     this.fault(`${run.name} does not show as it should`, run.key, expected, report);

@@ -86,6 +86,7 @@ export class Story {
     run.key = this.key;
     if (script.ending === "timeout") run.mayEnd([{ outcome: "timed_out", result: null }]);
     if (this.key && !script.queued) this.judge.wait(run, "key and time", this.key, { after: new Date() });
+    run.beganAt = Date.now();
     run.hostId = await this.#start(run);
     this.judge.note(`${run.name} begins by ${script.start}${script.queued ? ", queued" : ""}: ${run.key} ${run.hostId ?? ""}`);
     if (script.start === "spawn" || (script.start === "send" && sendIsOnDisk(this.script.kind, this.gateway.release))) {
@@ -139,7 +140,8 @@ export class Story {
     await run.think();
     // Before 2026.9 a busy gateway can ask the model before it has written anything of a turn that has no row.
     if (!since(this.gateway.release, "2026.9") && (run.script.start === "chat" || this.script.kind === "chat")) {
-      await this.judge.expectSoon(run, { status: "running" });
+      // The run before it is also `running`, while its end is held.
+      await this.judge.expectSoon(run, { status: "running" }, ({ started_at }) => run.script.queued || Date.parse(started_at) >= run.beganAt);
     }
     await this.judge.checkRunning(run);
     this.judge.wait(run, "key, mid-run", this.key, { follows: true });
