@@ -1,4 +1,5 @@
 // A reset gives a session a new transcript, and must neither hide a run nor change how it ended.
+import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { aLookLater, assertFields, assertUnfinished, begin, check, ok, scratch, wait, woken } from "../../support/harness.js";
@@ -68,8 +69,13 @@ test("2026.5: where a late write has undone a reset, the next turn's answer is i
   state.ago(50, () => [session.newRun(), session.writeSessionEnd()]);
   assertFields(await check(state, session), { outcome: "ok", result: null, result_partial: true });
   Object.assign(session, unnamed);
-  state.ago(55, () => [session.writePrompt("From a person."), session.writeReply("Later.")]);
-  const { run_id } = await check(state, session);
+  state.ago(58, () => [session.writePrompt("From a person."), session.useTool(), session.writeEntry({ status: "running", endedAt: undefined })]);
+  const { run_id, status } = await check(state, session, { after: new Date(Date.now() - 75_000) });
+  assert.equal(status, "running");
+  state.ago(55, () => [session.writeReply("Later."), session.writeSessionEnd()]);
+  for (const target of [session, run_id]) assertFields(await check(state, target), ok("Later."));
+  Object.assign(session, { id });
+  state.ago(40, () => session.reset());
   for (const target of [session, run_id]) assertFields(await check(state, target), ok("Later."));
 });
 

@@ -25,7 +25,8 @@ pub struct RegistryRow {
     pub end: Option<End>,
     /// The host had already told of an end, a kill, when it recorded this one.
     pub has_ended_twice: bool,
-    pub has_no_time_limit: bool,
+    /// In seconds, and 0 for none.
+    pub time_limit: Option<f64>,
     /// Its pause is only the host's plan to wake it once its descendants have ended (up to 2026.7).
     pub awaits_descendants: bool,
     pub announce: Announce,

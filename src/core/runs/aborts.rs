@@ -24,6 +24,6 @@ pub fn was_stopped(run: &Run) -> bool {
         run.last_message().and_then(Message::stop),
         Some(Stop::Aborted(reason)) if run.noted_abort.is_none() && Outcome::of_abort(reason.as_deref()) == Outcome::Cancelled
     );
-    let is_unlimited = run.registry.as_ref().is_some_and(|row| row.has_no_time_limit);
+    let is_unlimited = run.registry.as_ref().is_some_and(|row| row.time_limit == Some(0.0));
     run.was_stopped() || (is_unexplained && is_unlimited && run.has_unnamed_messages())
 }

@@ -60,7 +60,7 @@ impl Moment {
             stage: Stage::Active,
             end: None,
             has_ended_twice: false,
-            has_no_time_limit: false,
+            time_limit: None,
             awaits_descendants: false,
             announce: Announce::Off,
             collector: None,

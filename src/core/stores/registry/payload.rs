@@ -118,7 +118,7 @@ pub fn parse(identity: Identity, text: &str) -> Result<RegistryRow, String> {
             .ended_hook_emitted_at
             .0
             .is_some_and(|announced_at| Some(announced_at) < payload.ended_at),
-        has_no_time_limit: payload.run_timeout_seconds.0 == Some(0.0),
+        time_limit: payload.run_timeout_seconds.0,
         awaits_descendants: payload.pause_reason.is_none() && payload.wake_on_descendant_settle == Some(true),
         announce: payload.announce(),
         end: execution.ended_at.or(payload.ended_at).map(|at| End { at: Some(at), outcome, error }),

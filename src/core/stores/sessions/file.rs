@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use super::{Entry, Sessions, entry};
 use crate::disk::{Disk, json};
-use crate::facts::{Blank, Listing, Message, Task, Transcript};
+use crate::facts::{Blank, Listing, Message, Prompt, Task, Transcript};
 use crate::key::SessionKey;
 use crate::stores::Search;
 use crate::stores::catalog::Catalog;
@@ -69,7 +69,8 @@ impl Sessions for IndexFile {
         for path in self.transcript_files(entry) {
             // The host takes the lock before it makes the file, so this order cannot miss both.
             is_locked |= transcript::jsonl::is_locked(disk, &path)?;
-            if let Some(transcript) = transcript::jsonl::read(disk, &path, reach)? {
+            if let Some(mut transcript) = transcript::jsonl::read(disk, &path, reach)? {
+                add_turn_left_behind(disk, &path, &mut transcript, reach)?;
                 return Ok(Transcript {
                     blank: (transcript.message_count == 0).then_some(Blank::NoMessage),
                     ..transcript
@@ -120,4 +121,23 @@ impl Sessions for IndexFile {
     fn search(&self, _: &mut Disk, search: &Search) -> Result<Vec<Listing>> {
         Ok(self.entries.listings(search))
     }
+}
+
+/// Puts back the turn that an undone reset has left in another file. The transcript then begins with what the host
+/// still had to write for the run before: a copy of its text, or the announcement after `sessions_send`.
+fn add_turn_left_behind(disk: &mut Disk, path: &Path, transcript: &mut Transcript, reach: Reach) -> Result<()> {
+    let first = transcript.messages.first().filter(|_| transcript.messages.len() >= transcript.message_count);
+    if first.is_some_and(|first| first.is_copy() || first.prompt() == Some(&Prompt::Exchange))
+        && let Some(other) = transcript::set_aside::left_by_undone_reset(disk, path)?
+        && let Some(left) = transcript::jsonl::read(disk, &other, reach)?
+    {
+        // In the middle of that turn, the copy would pass for its answer.
+        let has_turn = !left.messages.is_empty();
+        let own = transcript.messages.drain(..).skip_while(|message| has_turn && message.is_copy());
+        transcript.messages = left.messages.into_iter().chain(own).collect();
+        transcript.messages.sort_by_key(|message| message.at);
+        transcript.message_count += left.message_count;
+        transcript.is_locked |= left.is_locked;
+    }
+    Ok(())
 }

@@ -61,15 +61,16 @@ fn first_message(disk: &mut Disk, path: &Path) -> Result<Option<Message>> {
     Ok(first.and_then(|first| Option::clone(&first)))
 }
 
+fn has_prompt(disk: &mut Disk, path: &Path) -> Result<bool> {
+    Ok(first_message(disk, path)?.is_some_and(|first| first.prompt().is_some()))
+}
+
 fn lines(file: impl Read) -> impl Iterator<Item = Vec<u8>> {
     BufReader::new(file.take(limits::EVENT_BYTES as u64)).split(b'\n').map_while(Result::ok)
 }
 
 /// The transcript that a session had at `at`, or with no time, the last one with a run before `present`.
 pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Time>) -> Result<Option<PathBuf>> {
-    if let Some(path) = after_undone_reset(disk, present, at)? {
-        return Ok(Some(path));
-    }
     let begun_at = first_line(disk, present)?.timestamp;
     let Some(folder) = present.parent().filter(|_| at.or(begun_at).is_some() && (begun_at.is_none() || at < begun_at))
     else {
@@ -84,9 +85,17 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
         None => resets.iter().rev().take(RESETS).collect(),
     };
     for (_, path) in nearest_first {
+        if !is_of(disk, path, key)? {
+            continue;
+        }
         // After a reset 2026.5 can begin the same file again, with nothing but a copy of the run's narration.
-        if is_of(disk, path, key)? && first_message(disk, path)?.is_some_and(|first| first.prompt().is_some()) {
+        if has_prompt(disk, path)? {
             return Ok(Some(path.clone()));
+        }
+        if let Some(left) = left_by_undone_reset(disk, path)?
+            && has_prompt(disk, &left)?
+        {
+            return Ok(Some(left));
         }
     }
     let mut replaced =
@@ -94,25 +103,26 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
     Ok(replaced.next().filter(|_| replaced.next().is_none()).map(|(_, path)| path))
 }
 
-/// On 2026.5 a run's last write can point the entry back to the transcript that a reset has just set aside. A turn that
-/// began in between is in the transcript that the reset made, which only the time of its first line shows.
-fn after_undone_reset(disk: &mut Disk, present: &Path, at: Option<Time>) -> Result<Option<PathBuf>> {
-    let (Some(folder), Some(name)) = (present.parent(), present.file_name()) else { return Ok(None) };
-    let resets = disk.names(folder, &format!("{}.reset.", name.to_string_lossy().to_lowercase()))?;
-    let reset_at =
-        resets.iter().filter_map(|name| time_in(name)).filter(|reset| at.is_none_or(|at| at >= *reset)).max();
-    let Some(reset_at) = reset_at else { return Ok(None) };
-    let mut begun = Vec::new();
+/// On 2026.5 a run's last write can undo a reset: the entry names the old transcript again, which begins anew. A turn
+/// that started in between is in the transcript that the reset made, and only the time of its first line shows that.
+pub fn left_by_undone_reset(disk: &mut Disk, begun_anew: &Path) -> Result<Option<PathBuf>> {
+    let name = begun_anew.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let (Some(folder), Some((id, _))) = (begun_anew.parent(), name.split_once(".jsonl")) else { return Ok(None) };
+    let (resets, begun_at) =
+        (disk.names(folder, &format!("{id}.jsonl.reset."))?, first_line(disk, begun_anew)?.timestamp);
+    let Some(reset_at) = resets.iter().filter_map(|name| time_in(name)).filter(|at| Some(*at) < begun_at).max() else {
+        return Ok(None);
+    };
+    let mut made = Vec::new();
     for name in disk.names(folder, "")?.iter().filter(|name| name.ends_with(".jsonl") && !name.contains(".trajectory."))
     {
         let path = folder.join(&**name);
-        let begun_at = disk.unwatched(|disk| first_line(disk, &path))?.timestamp;
-        if path != present && begun_at.is_some_and(|at| at.is_within(SAME_STEP, reset_at)) {
-            begun.push(path);
+        let made_at = disk.unwatched(|disk| first_line(disk, &path))?.timestamp;
+        if path != begun_anew && made_at.is_some_and(|at| at.is_within(SAME_STEP, reset_at)) {
+            made.push(path);
         }
     }
-    let [path] = &begun[..] else { return Ok(None) };
-    Ok(first_message(disk, path)?.and_then(|first| first.prompt().map(|_| path.clone())))
+    Ok(made.pop().filter(|_| made.is_empty()))
 }
 
 /// The first transcript of the session that a reset set aside after `at`, whatever it holds.
