@@ -46,8 +46,10 @@ for (const [note, outcome] of [[STOP, "cancelled"], [TIMEOUT, "timed_out"]]) {
     state.ago(60, () => [chat.writeSessionEnd("timeout"), trace(chat, note), recordTimeout(child), trace(child, note)]);
     state.ago(50, () => child.followUp().finish("Later."));
     for (const target of [chat, child.runId]) assertFields(await check(state, target), { outcome });
-    state.ago(40, () => child.reset());
-    assertFields(await check(state, child.runId), { outcome });
+    for (const setAside of ["reset", "remove"]) {
+      state.ago(40, () => child[setAside]());
+      assertFields(await check(state, child.runId), { outcome });
+    }
   });
 
   test(`2026.5: narration that is copied after the note "${note}" is no answer`, async (t) => {

@@ -80,11 +80,10 @@ impl Sessions for IndexFile {
         Ok(Transcript { blank: Some(Blank::NoFile), is_locked, ..Transcript::default() })
     }
 
-    fn abort_notes(&self, disk: &mut Disk, key: &SessionKey, entry: &Entry, at: Time) -> Result<Vec<Message>> {
-        let was_reset = entry.session.begun_at > Some(at);
-        let earlier =
-            if was_reset { transcript::set_aside::by_next_reset(disk, self.folder(), key, at)? } else { None };
-        let path = earlier.or_else(|| self.transcript_files(entry).into_iter().next());
+    fn abort_notes(&self, disk: &mut Disk, key: &SessionKey, entry: Option<&Entry>, at: Time) -> Result<Vec<Message>> {
+        let is_present = entry.is_some_and(|entry| entry.session.begun_at <= Some(at));
+        let earlier = if is_present { None } else { transcript::set_aside::first_after(disk, self.folder(), key, at)? };
+        let path = earlier.or_else(|| self.transcript_files(entry?).into_iter().next());
         Ok(path.map_or_default(|path| transcript::trace::abort_notes(disk, &path)))
     }
 

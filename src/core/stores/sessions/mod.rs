@@ -28,7 +28,7 @@ pub trait Sessions {
         Ok(None)
     }
     /// The notes of aborted turns that the host keeps beside the transcript which the session had at `at`.
-    fn abort_notes(&self, _: &mut Disk, _: &SessionKey, _: &Entry, _at: Time) -> Result<Vec<Message>> {
+    fn abort_notes(&self, _: &mut Disk, _: &SessionKey, _: Option<&Entry>, _at: Time) -> Result<Vec<Message>> {
         Ok(Vec::new())
     }
     /// A transcript that no entry need name any more, whether or not it is archived.

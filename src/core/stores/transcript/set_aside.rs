@@ -125,9 +125,9 @@ pub fn left_by_undone_reset(disk: &mut Disk, begun_anew: &Path) -> Result<Option
     Ok(made.pop().filter(|_| made.is_empty()))
 }
 
-/// The first transcript of the session that a reset set aside after `at`, whatever it holds.
-pub fn by_next_reset(disk: &mut Disk, folder: &Path, key: &SessionKey, at: Time) -> Result<Option<PathBuf>> {
-    let later = files_named(disk, folder, ".jsonl.reset.")?.into_iter().filter(|(reset_at, _)| *reset_at >= at);
+/// The first transcript of the session that a reset or a deletion set aside after `at`, whatever it holds.
+pub fn first_after(disk: &mut Disk, folder: &Path, key: &SessionKey, at: Time) -> Result<Option<PathBuf>> {
+    let later = files_named(disk, folder, ".jsonl.")?.into_iter().filter(|(set_aside_at, _)| *set_aside_at >= at);
     for (_, path) in later.take(RESETS) {
         if is_of(disk, &path, key)? {
             return Ok(Some(path));
