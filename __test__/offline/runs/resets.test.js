@@ -97,7 +97,7 @@ test("2026.5: an abort that is recorded again after a child's reset is no new ru
   state.ago(85, () => [child.newRun(), child.writeSessionStart(), child.writePrompt("From a person."), child.useTool()]);
   state.ago(80, () => child.reset());
   const at = Date.now() - 75_000;
-  state.ago(75, () => child.writeEntry({ status: "timeout", startedAt: at, endedAt: at }));
+  state.ago(75, () => child.writeEntry({ status: "timeout", startedAt: at + 1, endedAt: at }));
   assertFields(await check(state, child.key), cancelled);
   assertFields(await check(state, child.key, { after: new Date(at - 1000) }), { status: "running", phase: "queued" });
 });

@@ -45,14 +45,10 @@ impl<'a> SessionReader<'a> {
             facts.tasks.extend(ledger.of_session(disk, key, address.which.since())?);
             facts.file = facts.file.or_else(|| (!facts.tasks.is_empty()).then(|| ledger.0.path.to_path_buf()));
         }
-        if let Some(store) = stores.get(entry.as_ref().map_or(0, |(store, _)| *store)) {
+        let (position, found) = entry.as_ref().map_or((0, None), |(position, entry)| (*position, Some(entry)));
+        if let Some(store) = stores.get(position) {
             for began_at in facts.timeouts() {
-                facts.abort_notes.extend(store.abort_notes(
-                    disk,
-                    key,
-                    entry.as_ref().map(|(_, entry)| entry),
-                    began_at,
-                )?);
+                facts.abort_notes.extend(store.abort_notes(disk, key, found, began_at)?);
             }
         }
         // Before the transcript, so that a message that arrives in between shows in one of the two.

@@ -61,7 +61,8 @@ fn is_left_running(lifecycle: &Lifecycle, turns: &[Run], facts: &Facts) -> bool 
 /// A turn that is slow to stop has its abort recorded once more, by when the host has forgotten its start.
 fn has_no_span(lifecycle: &Lifecycle) -> bool {
     let is_abort = lifecycle.aborted || lifecycle.status == Status::Ended(Outcome::TimedOut);
-    is_abort && lifecycle.ended_at.is_some() && lifecycle.started_at == lifecycle.ended_at
+    // The start is then the time of that write, which can be a moment after the end.
+    is_abort && lifecycle.ended_at.is_some_and(|ended| Some(ended) <= lifecycle.started_at)
 }
 
 fn turn_of_lifecycle(turns: &[Run], lifecycle: &Lifecycle, facts: &Facts) -> Option<usize> {
