@@ -102,6 +102,17 @@ test("2026.5: an abort that is recorded again after a child's reset is no new ru
   assertFields(await check(state, child.key, { after: new Date(at - 1000) }), { status: "running", phase: "queued" });
 });
 
+test("2026.5: a run is found in a transcript that began with a copy, after that is set aside", async (t) => {
+  const state = scratch(t, "2026.5");
+  const session = state.ago(90, () => state.session().finish("Earlier.").reset());
+  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  state.ago(80, () => session.writeReply("Earlier.", { api: "cli" }));
+  state.ago(70, () => session.start().finish("Later."));
+  const { run_id } = await check(state, session);
+  for (const seconds of [60, 50]) state.ago(seconds, () => session.reset());
+  assertFields(await check(state, run_id), ok("Later."));
+});
+
 test("2026.7: a key finds its last run after two resets", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool());

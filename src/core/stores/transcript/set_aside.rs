@@ -56,8 +56,10 @@ fn first_line(disk: &mut Disk, path: &Path) -> Result<FirstLine> {
     Ok(line.and_then(|line| json::object(&json::text(&line)).ok()).unwrap_or_default())
 }
 
+/// After a reset 2026.5 can begin the same file again with a copy of the last run's text, which does not count.
 fn first_message(disk: &mut Disk, path: &Path) -> Result<Option<Message>> {
-    let first = disk.derived(path, |file, _| Ok(lines(file).find_map(|line| event::parse(&line).ok()?)))?;
+    let own = |line: Vec<u8>| event::parse(&line).ok()?.filter(|message| !message.is_copy());
+    let first = disk.derived(path, |file, _| Ok(lines(file).find_map(own)))?;
     Ok(first.and_then(|first| Option::clone(&first)))
 }
 
@@ -88,7 +90,6 @@ pub fn by_reset(disk: &mut Disk, present: &Path, key: &SessionKey, at: Option<Ti
         if !is_of(disk, path, key)? {
             continue;
         }
-        // After a reset 2026.5 can begin the same file again, with nothing but a copy of the run's narration.
         if has_prompt(disk, path)? {
             return Ok(Some(path.clone()));
         }
