@@ -1,7 +1,7 @@
 // When a failed scenario may be played again: only if the host, and not the product, spoiled it.
 
 /** How a busy gateway drops a turn, with or without the plugin: 2026.5 by the first two, and later ones by the others. */
-const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP meta(data is missing| \.\.\.)|transcript changed while preparing rewrite|codex app-server request timed out/;
+const HOST_FAULTS = /file lock stale|EmbeddedAttemptSessionTakeoverError|ACP meta(data is missing| \.\.\.)|transcript changed while preparing rewrite|owns state-lifecycle|codex app-server request timed out/;
 
 /** The first such fault that `log` has about one of `sessions`. */
 export const hostFault = (log, sessions) => linesAbout(log, sessions).join("\n").match(HOST_FAULTS)?.[0];
