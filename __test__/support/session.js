@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { appendFileSync } from "node:fs";
 
 export const textBlock = (text) => ({ type: "text", text });
 
@@ -43,6 +44,12 @@ export class Session {
 
   writeMessage(message, body) {
     this.writeEvent((timestamp) => ({ type: "message", message: { timestamp, ...message } }), body);
+  }
+
+  /** Up to 2026.7: an event in the host's trace beside the transcript. Each one names the session. */
+  writeTrace(type = "session.started", data = {}) {
+    const event = { type, ts: new Date(this.state.now()), sessionKey: this.key, runId: this.currentRunId, data };
+    appendFileSync(this.sessions.transcriptPath(this.id).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify(event)}\n`);
   }
 
   /** From 2026.9 a message that awaits its turn has a row, until its prompt is written. */

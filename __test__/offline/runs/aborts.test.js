@@ -1,5 +1,4 @@
-// Up to 2026.7 a stop and a timeout leave much the same records. Each state here is from a real gateway.
-import { appendFileSync } from "node:fs";
+// Up to 2026.7 a stop and a timeout leave much the same records. Each state here is written to match a real gateway's.
 import { test } from "node:test";
 import { assertFields, check, ok, scratch } from "../../support/harness.js";
 
@@ -8,11 +7,7 @@ const [STOP, TIMEOUT] = ["This operation was aborted", "request timed out"];
 
 const writeNote = (session, error) => session.writeEvent(() => ({ type: "custom", customType: "openclaw:prompt-error", data: { error } }));
 const writeAborted = (session) => session.writeReply([], { stopReason: "aborted", errorMessage: "Request was aborted." });
-
-function trace(session, promptError) {
-  const event = { type: "session.ended", ts: new Date(session.state.now()), sessionKey: session.key, runId: session.currentRunId, data: { promptError } };
-  appendFileSync(session.sessions.transcriptPath(session.id).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify(event)}\n`);
-}
+const trace = (session, promptError) => session.writeTrace("session.ended", { promptError });
 
 function recordTimeout(child) {
   child.writeSessionEnd("timeout", { abortedLastRun: true });

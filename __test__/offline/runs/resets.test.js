@@ -1,12 +1,10 @@
 // A reset gives a session a new transcript, and must neither hide a run nor change how it ended.
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { aLookLater, assertFields, assertUnfinished, begin, check, ok, scratch, wait, woken } from "../../support/harness.js";
 import { LAYOUTS } from "../../support/state.js";
 
 const cancelled = { outcome: "cancelled", result: null };
-const transcriptOf = (session) => session.sessions.transcriptPath(session.id);
 
 test("2026.7: a wait sits out the moment in a reset when the old transcript cannot be found", async (t) => {
   const state = scratch(t, "2026.7");
@@ -21,9 +19,8 @@ test("2026.7: a wait sits out the moment in a reset when the old transcript cann
 test("2026.5: a reset that is half done does not give a key's wait the run before", async (t) => {
   const state = scratch(t, "2026.5");
   const child = state.ago(90, () => state.spawn().finish("Earlier."));
-  const name = () => writeFileSync(transcriptOf(child).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: child.key })}\n`);
-  state.ago(80, () => [name(), child.reset()]);
-  state.ago(70, () => [child.writeSessionStart(), child.writePrompt("From a person."), child.useTool(), name()]);
+  state.ago(80, () => [child.writeTrace(), child.reset()]);
+  state.ago(70, () => [child.writeSessionStart(), child.writePrompt("From a person."), child.useTool(), child.writeTrace()]);
   const waiting = await begin(state, child.key);
   child.sessions.save({ key: child.key, id: "new", entry: { sessionId: "new", updatedAt: Date.now() } });
   await aLookLater(state);
@@ -43,7 +40,7 @@ test("2026.5: what the host writes for a run after its reset hides that run from
   const state = scratch(t, "2026.5");
   const session = state.ago(90, () => state.session().useTool());
   const { id } = session;
-  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  session.writeTrace();
   const { run_id } = await check(state, session);
   state.ago(80, () => session.reset());
   const at = Date.now() - 75_000;
@@ -59,7 +56,7 @@ test("2026.5: where a late write has undone a reset, the next turn's answer is i
   const state = scratch(t, "2026.5");
   const session = state.ago(90, () => state.spawn().finish("Earlier."));
   const { id } = session;
-  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  session.writeTrace();
   state.ago(80, () => session.reset());
   const unnamed = { id: session.id, events: session.events };
   Object.assign(session, { id, events: [] });
@@ -105,7 +102,7 @@ test("2026.5: an abort that is recorded again after a child's reset is no new ru
 test("2026.5: a run is found in a transcript that began with a copy, after that is set aside", async (t) => {
   const state = scratch(t, "2026.5");
   const session = state.ago(90, () => state.session().finish("Earlier.").reset());
-  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  session.writeTrace();
   state.ago(80, () => session.writeReply("Earlier.", { api: "cli" }));
   state.ago(70, () => session.start().finish("Later."));
   const { run_id } = await check(state, session);
@@ -116,7 +113,7 @@ test("2026.5: a run is found in a transcript that began with a copy, after that 
 test("2026.7: a key finds its last run after two resets", async (t) => {
   const state = scratch(t, "2026.7");
   const session = state.ago(90, () => state.session().useTool());
-  writeFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify({ sessionKey: session.key })}\n`);
+  session.writeTrace();
   state.ago(80, () => session.reset());
   state.ago(70, () => session.reset());
   assertFields(await check(state, session), cancelled);

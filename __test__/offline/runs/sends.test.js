@@ -1,15 +1,11 @@
 // Up to 2026.7, what `sessions_send` does to a session shows only in other files than its transcript.
-import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { aLookLater, assertFields, begin, check, ok, scratch, woken } from "../../support/harness.js";
 
 const transcriptOf = (session) => session.sessions.transcriptPath(session.id);
 const send = (parent, child) => parent.useTool("", { name: "sessions_send", output: JSON.stringify({ status: "accepted", sessionKey: child.key }) });
-
-function trace(session, prompt) {
-  const event = { type: "prompt.submitted", ts: new Date(session.state.now()).toISOString(), sessionKey: session.key, data: { prompt } };
-  appendFileSync(transcriptOf(session).replace(/jsonl$/, "trajectory.jsonl"), `${JSON.stringify(event)}\n`);
-}
+const trace = (session, prompt) => session.writeTrace("prompt.submitted", { prompt });
 
 function promptlessTurn(session, prompt, reply) {
   session.newRun();
